@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.21)
+project(heddle VERSION 0.1.0 LANGUAGES C)
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# The build tree has the installed layout, so heddle finds its own files the same way in both.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
+option(HEDDLE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET glib-2.0>=2.74 gio-2.0 jansson)
+include(cmake/llvm.cmake)
+
+add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Werror)
+if(HEDDLE_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+file(GLOB core_sources CONFIGURE_DEPENDS src/*/*.c)
+list(FILTER core_sources EXCLUDE REGEX "/src/cli/main\\.c$")
+add_library(heddle_core STATIC ${core_sources})
+target_include_directories(heddle_core PUBLIC src ${PROJECT_SOURCE_DIR})
+target_compile_definitions(heddle_core PUBLIC _GNU_SOURCE HEDDLE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(heddle_core PUBLIC PkgConfig::LIBS heddle_llvm m)
+
+enable_testing()
+file(GLOB unit_tests CONFIGURE_DEPENDS tests/unit/test_*.c)
+foreach(source IN LISTS unit_tests)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE heddle_core)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
