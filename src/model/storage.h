@@ -72,6 +72,7 @@ struct Storage {
     GPtrArray *accesses; // Access
 };
 
+// Takes `stack`, which copies then share.
 Access *access_new(bool writes, GArray *stack);
 Access *access_copy(const Access *access);
 void access_free(Access *access);

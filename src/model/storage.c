@@ -1,0 +1,93 @@
+#include "model/storage.h"
+
+#include "base/each.h"
+
+static const char *const evidence_names[] = {"none", "assumed", "statistical", "tested", "guarded", "proven"};
+
+Access *access_new(bool writes, GArray *stack)
+{
+    Access *access = g_new0(Access, 1);
+    access->writes = writes;
+    access->ran = true;
+    access->stack = stack;
+    for (guint i = 0; i < stack->len; i++) {
+        Location where = g_array_index(stack, Frame, i).where;
+        if (i == 0 || location_in_project(where))
+            access->where = where;
+    }
+    return access;
+}
+
+Access *access_copy(const Access *access)
+{
+    Access *copy = g_memdup2(access, sizeof *access);
+    g_array_ref(copy->stack);
+    return copy;
+}
+
+void access_free(Access *access)
+{
+    if (!access)
+        return;
+    g_array_unref(access->stack);
+    g_free(access);
+}
+
+Storage *storage_new(Path *path)
+{
+    Storage *storage = g_new0(Storage, 1);
+    storage->path = path;
+    storage->name = path_text(path);
+    storage->ran = true;
+    storage->accesses = g_ptr_array_new_with_free_func((GDestroyNotify)access_free);
+    return storage;
+}
+
+void storage_free(Storage *storage)
+{
+    if (!storage)
+        return;
+    g_free(storage->name);
+    path_free(storage->path);
+    g_free(storage->step);
+    g_free(storage->constant);
+    g_free(storage->extent);
+    g_ptr_array_unref(storage->accesses);
+    g_free(storage);
+}
+
+double storage_density(const Storage *storage)
+{
+    double density = 0;
+    EACH (Access, access, storage->accesses)
+        density = MAX(density, access->density);
+    return density;
+}
+
+const char *evidence_name(Evidence evidence)
+{
+    return evidence_names[evidence];
+}
+
+bool evidence_parse(const char *name, Evidence *evidence)
+{
+    for (Evidence level = EVIDENCE_ASSUMED; level <= EVIDENCE_PROVEN; level++) {
+        if (g_str_equal(name, evidence_names[level])) {
+            *evidence = level;
+            return true;
+        }
+    }
+    return false;
+}
+
+const char *role_name(Role role)
+{
+    static const char *const names[] = {"disjoint", "counter", "scratch", "reduction", "follower", "cache", "carried"};
+    return names[role];
+}
+
+const char *reduce_op_name(ReduceOp op)
+{
+    static const char *const names[] = {"none", "+", "*", "&", "|", "^", "min", "max", "set"};
+    return names[op];
+}
