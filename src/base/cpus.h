@@ -1,0 +1,8 @@
+// How many CPUs heddle can really use.
+#pragma once
+
+// The smaller of the affinity mask and the control group's quota; at least 1.
+int cpus_available(void);
+
+// The tightest quota, in CPUs, on the control group `group` or its ancestors in the hierarchy at `mount`. 0: none.
+double cpus_quota(const char *mount, const char *group);

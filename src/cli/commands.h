@@ -1,0 +1,10 @@
+// The commands, one file each. A command returns its exit status; if it sets `error`, main prints that and takes the
+// status from its code. The table of commands is in main.c.
+#pragma once
+
+#include "project/options.h"
+
+int cli_scan(const Options *options, GError **error);
+int cli_tune(const Options *options, GError **error);
+int cli_verify(const Options *options, GError **error);
+int cli_apply(const Options *options, GError **error);

@@ -1,0 +1,91 @@
+// The user's settings. One table serves the command line, heddle.ini, --help and the copy kept in result.json.
+#pragma once
+
+#include <glib.h>
+#include <jansson.h>
+#include <stdbool.h>
+
+// The commands that take options, as bits, so that an option can name several.
+typedef enum {
+    FOR_SCAN = 1 << 0,
+    FOR_TUNE = 1 << 1,
+    FOR_VERIFY = 1 << 2,
+    FOR_APPLY = 1 << 3,
+} OptionScope;
+
+// Lists hold strings and are never NULL. A string without a default is NULL when it was not given.
+// Values are checked for form and range when they are read.
+typedef struct {
+    char *directory; // absolute: where heddle was started, and what relative paths refer to
+
+    GPtrArray *sources;
+    char *cc;
+    char *cflags; // "-O2"
+    char *libs;   // "-lm"
+    char *build;
+    char *trace_build;
+
+    GPtrArray *args;
+    GPtrArray *run;
+    GPtrArray *trace_run;
+    char *input;    // --stdin
+    double timeout; // for one run of the original, in seconds; 600
+
+    double tolerance;     // 1e-9
+    double abs_tolerance; // 0
+    double distortion;    // negative when not given
+    GPtrArray *select;    // valid regular expressions
+    GPtrArray *ignore;
+    char *check;
+
+    int threads;   // the CPUs available
+    double budget; // seconds; 0: scale it to the workloads
+    char *out;     // "heddle-out"
+
+    char *guarantee;   // "exact", "hoeffding" or "wald"
+    double goal;       // 0.95
+    double confidence; // 0.95
+    double epsilon;    // 0 when not given
+
+    char *evidence;    // a level's name; "tested"
+    GPtrArray *assume; // FILE:LINE
+    GPtrArray *force;  // FILE:LINE=MOVE
+    bool allow_races;
+    bool reproducible;
+    bool runtime_schedule;
+
+    bool all;
+    bool static_only; // --static
+    bool annotate;
+    bool trace_all;
+    bool json;
+    bool reverse;
+    bool help;
+
+    json_t *given;  // private: option name -> the values that the user gave
+    json_t *stated; // private: those that came from the command line
+} Options;
+
+// The defaults, in the current directory.
+Options *options_new(void);
+void options_free(Options *options);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Options, options_free)
+
+// Sets the option `name` (no dashes; "source" for a source file), or adds to it if it is a list. A flag takes "true".
+bool options_set(Options *options, const char *name, const char *value, GError **error);
+
+// Whether the user gave the option `name`, on the command line or in heddle.ini.
+bool options_given(const Options *options, const char *name);
+
+// Reads the arguments that follow a command's name, then heddle.ini for what they leave unsaid.
+// Fails with HEDDLE_ERROR_USAGE.
+Options *options_parse(OptionScope command, const char *const *arguments, GError **error);
+
+// The lines of --help that list a command's options.
+char *options_help(OptionScope command);
+
+// The directory and every option given, as an object for result.json.
+json_t *options_to_json(const Options *options);
+
+// The inverse. What `overrides` (may be NULL) got on its command line replaces the saved value of the same option.
+Options *options_from_json(const json_t *json, const Options *overrides, GError **error);
