@@ -1,0 +1,76 @@
+// What a move implements, and what moves share. To add one, write a file that defines a Move and list it in table.c.
+#pragma once
+
+#include "moves/moves.h"
+#include "source/header.h"
+
+typedef struct Region Region;
+typedef struct Rewrite Rewrite;
+
+// A loop, as facts and as syntax.
+typedef struct {
+    const MoveContext *context;
+    Loop *loop;
+    SourceFile *file;
+    Node *statement, *body;
+    LoopHeader *header; // NULL if the loop is not counted
+    char *uncounted;    // why not
+    bool assumed;       // the user vouched for it
+} Site;
+
+typedef struct {
+    const char *name;
+    MoveKind kind;
+    const char *summary; // for moves_describe; ${subject} and ${argument} are filled in
+    // Optional, in place of `summary`.
+    char *(*describe)(Step step);
+
+    // MOVE_SHAPE. Appends Offers; where the loop is of its kind and yet it cannot, adds a reason to the loop.
+    void (*offer)(const Site *site, GPtrArray *offers);
+    // MOVE_SHAPE. Writes the loop into the rewrite.
+    void (*render)(const Site *site, const LoopPlan *plan, Rewrite *rewrite);
+
+    // MOVE_STORAGE and MOVE_TUNE. Adds its alternatives, if any, with choice_add. `storage` is NULL for tuning.
+    void (*propose)(const Site *site, const Storage *storage, Choice *choice);
+    void (*emit)(Region *region, const Storage *storage, const char *argument);
+    // Optional: whether --force may give an argument that was not proposed.
+    bool (*accepts)(const char *argument);
+} Move;
+
+// The table, ended by NULL.
+const Move *const *moves_all(void);
+const Move *move_find(const char *name);
+
+// NULL if the loop may not be edited; `why` is then a phrase for the user.
+Site *site_new(const MoveContext *context, Loop *loop, char **why);
+void site_free(Site *site);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Site, site_free)
+// The variable, or member of `this`, at the root of the storage's path, if the loop's text names it; else NULL.
+Decl *site_root(const Site *site, const Storage *storage);
+// The expressions in the loop's body that spell the root and the first `steps` steps of the storage's path, with any
+// indices. The array borrows them.
+GPtrArray *site_mentions(const Site *site, const Storage *storage, guint steps);
+// Whether a data-sharing clause on the root reaches every access: it is a variable that the loop's text names, the
+// storage lies inside it, and no callee or alias gets there another way.
+bool site_clause_reaches(const Site *site, const Storage *storage);
+// Means over the profile.
+double site_trips(const Site *site);
+double site_iteration_seconds(const Site *site);
+// The share of run time saved if `fraction` of the loop runs on all threads, with `forks` regions each time it runs.
+double site_gain(const Site *site, double fraction, double forks);
+// Adds a reason at the loop. `variable` and `advice` may be NULL.
+void site_refuse(const Site *site, const char *variable, const char *advice, const char *format, ...)
+    G_GNUC_PRINTF(4, 5);
+
+Choice *choice_new(MoveKind kind, const char *subject);
+void choice_free(Choice *choice);
+// Keeps the alternatives ordered by cost; equal ones stay in the order of their adding.
+void choice_add(Choice *choice, Alternative alternative);
+
+Offer *offer_new(const Site *site, const char *shape, const char *argument);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Offer, offer_free)
+// Asks every storage move about `storage`, drops what the settings forbid, and adds the choice. Storage that needs
+// nothing adds none. Returns false, adding no reason, if it needs an answer and has none.
+bool offer_answer(Offer *offer, const Site *site, const Storage *storage);
+// Adds the choice of the tuning move of that name, if it has one to make.
+void offer_tune(Offer *offer, const Site *site, const char *move);
