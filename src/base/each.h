@@ -8,6 +8,6 @@
 // NOLINTBEGIN(bugprone-macro-parentheses): `type` is a type name.
 #define EACH(type, name, array)                                                                                        \
     for (guint name##_index = 0, name##_once = 1; name##_once; name##_once = 0)                                        \
-        for (type *name; name##_index < (array)->len && (name = g_ptr_array_index((array), name##_index));             \
+        for (type * name; name##_index < (array)->len && (name = g_ptr_array_index((array), name##_index));            \
              name##_index++)
 // NOLINTEND(bugprone-macro-parentheses)

@@ -28,7 +28,7 @@ typedef struct {
     GString *err;
     double wall_seconds;
     double cpu_seconds; // user and system, with the children that it waited for
-    size_t peak_bytes;  // resident memory
+    size_t peak_bytes;  // resident memory; Linux never reports less than heddle's own
 } ProcessResult;
 
 void process_result_free(ProcessResult *result);
@@ -47,7 +47,7 @@ ProcessResult *process_run(const Process *process, GError **error);
 // Runs `count` processes, as many at a time as there are CPUs. Returns their ProcessResults in the same order.
 GPtrArray *process_run_all(const Process *processes, size_t count, GError **error);
 
-// Passes if the process succeeded. Otherwise the error reads "<what> failed:", then the end of what it printed.
+// Passes if the process succeeded. Otherwise the error reads "<what> failed:", then what it printed.
 bool process_check(const ProcessResult *result, const char *what, GError **error);
 
 // process_run, then process_check.

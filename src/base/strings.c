@@ -1,0 +1,59 @@
+#include "base/strings.h"
+
+#include "base/each.h"
+#include "base/error.h"
+
+GPtrArray *strings_new(void)
+{
+    return g_ptr_array_new_null_terminated(4, g_free, TRUE);
+}
+
+void strings_add(GPtrArray *strings, const char *item)
+{
+    g_ptr_array_add(strings, g_strdup(item));
+}
+
+void strings_add_all(GPtrArray *strings, const char *const *items)
+{
+    for (; items && *items; items++)
+        strings_add(strings, *items);
+}
+
+void strings_extend(GPtrArray *strings, const GPtrArray *items)
+{
+    EACH (const char, item, items)
+        strings_add(strings, item);
+}
+
+bool strings_contain(const GPtrArray *strings, const char *item)
+{
+    return g_ptr_array_find_with_equal_func((GPtrArray *)strings, item, g_str_equal, NULL);
+}
+
+static int compare(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void strings_sort(GPtrArray *strings)
+{
+    g_ptr_array_sort(strings, compare);
+}
+
+const char *const *strings_vector(const GPtrArray *strings)
+{
+    return (const char *const *)strings->pdata;
+}
+
+bool strings_split(GPtrArray *strings, const char *text, const char *what, GError **error)
+{
+    g_auto(GStrv) words = NULL;
+    g_autoptr(GError) failure = NULL;
+    if (!g_shell_parse_argv(text, NULL, &words, &failure) && failure->code != G_SHELL_ERROR_EMPTY_STRING) {
+        g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_USAGE, "%s has a quote or a backslash that is not closed: %s",
+                    what, text);
+        return false;
+    }
+    strings_add_all(strings, (const char *const *)words);
+    return true;
+}
