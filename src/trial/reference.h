@@ -1,12 +1,12 @@
 // What the original program does on each workload: the standard that every candidate is held to.
 #pragma once
 
+#include "project/build.h"
+
 #include <glib.h>
 #include <jansson.h>
 #include <stdbool.h>
 
-typedef struct Project Project;
-typedef struct Build Build;
 typedef struct Reference Reference;
 
 // Runs `original` about three times on each of the project's workloads, and finds what varies by itself. Fails, with
