@@ -21,10 +21,17 @@ typedef enum {
     EXTENT_OBJECT,   // a C++ object of `bytes` bytes (0 if unknown), and whatever it owns through pointers
 } LibraryExtentKind;
 
+typedef enum {
+    SHAPE_OPAQUE, // its layout is the library's business
+    SHAPE_STRING, // a std::string: a pointer to its characters, which may lie in the string itself
+    SHAPE_NODES,  // the links of a tree or list node; it "owns" the links of every node that they lead to
+} LibraryShape;
+
 typedef struct {
     LibraryExtentKind kind;
     unsigned bytes;
     int count, factor;
+    LibraryShape shape; // EXTENT_OBJECT
 } LibraryExtent;
 
 // What happens to the memory behind one pointer.
@@ -69,6 +76,7 @@ typedef enum {
     MEANS_FILL,         // memset: writes all of its extent
     MEANS_ONCE,         // guards the initialization of a local static, and is safe between threads
     MEANS_THREAD_LOCAL, // the address of this thread's copy of argument 0
+    MEANS_ERRNO,        // the address of this thread's errno
     MEANS_VA_START,     //
     MEANS_THROW,        // hands argument 0 to a handler
     MEANS_CATCH,        // yields what was thrown
@@ -77,7 +85,7 @@ typedef enum {
 
 // An argument number is LIBRARY_NO_ARGUMENT where the function does no such thing.
 typedef struct {
-    const char *name; // the table's key
+    const char *name; // the first name in its row of the table
     LibraryArgument arguments[LIBRARY_MAX_ARGUMENTS];
     LibraryArgument rest; // for each pointer among the variadic arguments
     LibraryState state;
@@ -100,11 +108,14 @@ typedef struct {
     int stores, stores_into;    // a pointer into argument `stores` is written through `stores_into`: strtod
     bool links;                 // stores pointers among its C++ object arguments and what they own: trees, lists
     bool retains;               // the library keeps its pointer arguments for later calls: strtok, setvbuf
+    int format;                 // a printf format
     int callback;               // a function that it calls, with pointers into its other arguments
     bool callback_deferred;     // called later, not during this call: atexit
 } LibraryCall;
 
-// NULL if `function` is no function, has a body, or is unknown. The result lives as long as the process.
+// NULL if `function` is no function, is unknown, or has a body that should be analysed. The copies of atoi, putchar,
+// std::endl and stream members that headers supply (available_externally) do have entries, which say more than their
+// bodies: leave those calls uninlined. The result lives as long as the process.
 const LibraryCall *library_lookup(LLVMValueRef function);
 // The same for the function that a call or invoke names directly; NULL for any other value.
 const LibraryCall *library_lookup_call(LLVMValueRef call);
@@ -117,7 +128,8 @@ LibraryArgument library_argument(const LibraryCall *entry, LLVMValueRef call, un
 // The extent in bytes if it is a constant at this call; otherwise 0.
 guint64 library_extent_bytes(LibraryExtent extent, LLVMValueRef call);
 // The name of the hidden state that `call` touches, interned, or NULL if there is none. A stream argument gives
-// "stdout", "stderr" or "stdin" when it plainly is that one (std::cout and its kin too), and else "a file".
+// "stdout", "stderr" or "stdin" when it plainly is that one (std::cout and its kin too), and else "a file",
+// which may be any stream, those three included.
 const char *library_state_name(const LibraryCall *entry, LLVMValueRef call);
 // Whether it touches no memory and no state, and returns.
 bool library_is_pure(const LibraryCall *entry);

@@ -5,15 +5,15 @@
 // `bytes` is the length of an access, or 0 for one that starts at the pointer and has no known end.
 #pragma once
 
-#include <glib.h>
-#include <llvm-c/Core.h>
-#include <stdbool.h>
+#include "ir/library.h"
+#include "ir/module.h"
 
-typedef struct IrModule IrModule;
 typedef struct PointsTo PointsTo;
 
-// In place of `bytes`: the whole C++ object and all that can be reached from it (EXTENT_OBJECT).
-#define POINTSTO_OWNED G_MAXUINT64
+// In place of `bytes`, or added to it: a C++ object and all that can be reached from it.
+#define POINTSTO_OWNED (G_GUINT64_CONSTANT(1) << 63)
+// The `bytes` that describes an extent of a library call most closely. It is not always a plain length.
+guint64 pointsto_extent(LibraryExtent extent, LLVMValueRef call);
 
 // The module must not change while the result is in use. Values made later may point anywhere.
 PointsTo *pointsto_new(IrModule *module);
