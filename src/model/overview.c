@@ -1,0 +1,79 @@
+#include "model/overview.h"
+
+#include "base/each.h"
+
+#include <math.h>
+
+double loop_mean_trips(const Loop *loop)
+{
+    return loop->invocations ? (double)loop->iterations / (double)loop->invocations : 0;
+}
+
+// Takes `name`.
+static void insert_name(GPtrArray *names, char *name)
+{
+    guint place = 0;
+    while (place < names->len && strcmp(names->pdata[place], name) < 0)
+        place++;
+    if (place < names->len && g_str_equal(names->pdata[place], name))
+        g_free(name);
+    else
+        g_ptr_array_insert(names, (gint)place, name);
+}
+
+GPtrArray *loop_input_names(const Loop *loop)
+{
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    EACH (const Path, path, loop->inputs)
+        insert_name(names, path_text(path));
+    return names;
+}
+
+bool storage_is_output(const Storage *storage)
+{
+    if (storage->role == ROLE_SCRATCH)
+        return storage->live_out;
+    return storage->role != ROLE_COUNTER && storage->role != ROLE_CACHE;
+}
+
+GPtrArray *loop_output_names(const Loop *loop)
+{
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    EACH (const Storage, storage, loop->storage)
+        if (storage_is_output(storage))
+            insert_name(names, g_strdup(storage->name));
+    return names;
+}
+
+static int compare_reasons(gconstpointer first, gconstpointer second)
+{
+    const Reason *a = *(Reason *const *)first, *b = *(Reason *const *)second;
+    int order = location_compare(a->where, b->where);
+    return order ? order : strcmp(a->message, b->message);
+}
+
+void loop_sort_reasons(Loop *loop)
+{
+    g_ptr_array_sort(loop->reasons, compare_reasons);
+}
+
+double amdahl_speedup(double share, unsigned threads)
+{
+    share = CLAMP(share, 0, 1);
+    double time = 1 - share + (threads ? share / threads : 0);
+    return time > 0 ? 1 / time : INFINITY;
+}
+
+double loops_share(const GPtrArray *loops)
+{
+    double share = 0;
+    EACH (const Loop, loop, loops) {
+        bool counted_already = false;
+        // Under recursion two loops lie inside each other, and the earlier one stands for both.
+        EACH (const Loop, other, loops)
+            if (other != loop && loop_inside(loop, other) && (other_index < loop_index || !loop_inside(other, loop)))
+                counted_already = true;
+        share += counted_already ? 0 : loop->share;
+    }
+    return MIN(share, 1);
+}

@@ -1,0 +1,34 @@
+// What heddle concluded about one loop: whether it runs in parallel and how, or why not.
+#pragma once
+
+#include "model/loop.h"
+#include "model/plan.h"
+
+typedef enum {
+    OUTCOME_PARALLEL, // it is in the plan; for a scan, a move is on offer
+    OUTCOME_INSIDE,   // it runs inside a parallel loop
+    OUTCOME_AROUND,   // it could run in parallel, but loops inside it do instead
+    OUTCOME_REFUSED,  // no move applies; the loop's reasons say why
+    OUTCOME_FAILED,   // its candidates did not build, gave other results or raced
+    OUTCOME_NO_GAIN,  // its candidates were right, and no faster
+    OUTCOME_SMALL,    // too little work to pay for threads
+    OUTCOME_UNTRIED,  // the search ended first
+} Outcome;
+
+typedef struct {
+    const Loop *loop; // borrowed
+    Outcome outcome;
+    Evidence evidence;  // of `plan`; none without one
+    LoopPlan *plan;     // NULL unless parallel
+    GPtrArray *phrases; // char *: the plan's steps in words
+    char *detail;       // what was seen, for a loop that failed or gained nothing; may be NULL
+} Verdict;
+
+Verdict *verdict_new(const Loop *loop, Outcome outcome);
+void verdict_free(Verdict *verdict);
+const char *outcome_name(Outcome outcome);
+
+// The share of run time in the parallel loops among `verdicts` (Verdict).
+double verdicts_parallel_share(const GPtrArray *verdicts);
+// The "loops" member of a result: each loop's facts, with its verdict.
+json_t *verdicts_json(const GPtrArray *verdicts, unsigned threads);

@@ -1,0 +1,125 @@
+#include "report/scan.h"
+
+#include "base/each.h"
+#include "model/overview.h"
+#include "report/words.h"
+
+// Takes `text`, and leaves the row out if it is empty.
+static void append_row(GString *out, const char *label, char *text)
+{
+    if (*text)
+        g_string_append_printf(out, "  %-9s %s\n", label, text);
+    g_free(text);
+}
+
+// Takes `items`.
+static void append_list(GString *out, const char *label, GPtrArray *items)
+{
+    append_row(out, label, words_list(items));
+    g_ptr_array_unref(items);
+}
+
+static int compare_texts(gconstpointer a, gconstpointer b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static GPtrArray *describe_storage(const Loop *loop)
+{
+    GPtrArray *texts = g_ptr_array_new_with_free_func(g_free);
+    EACH (const Storage, storage, loop->storage)
+        g_ptr_array_add(texts, words_storage(storage));
+    g_ptr_array_sort(texts, compare_texts);
+    return texts;
+}
+
+static void append_guards(GString *out, const Loop *loop)
+{
+    g_autoptr(GPtrArray) guards = g_ptr_array_new_with_free_func(g_free);
+    EACH (const Hazard, hazard, loop->hazards)
+        if (hazard->guard)
+            g_ptr_array_add(guards, guard_text(hazard->guard));
+    g_ptr_array_sort(guards, compare_texts);
+    EACH (const char, guard, guards)
+        if (guard_index == 0 || !g_str_equal(guard, guards->pdata[guard_index - 1]))
+            append_row(out, "guard", g_strdup(guard));
+}
+
+static char *describe_pattern(const Loop *loop)
+{
+    bool was_traced = loop->traced || loop->dynamic_pattern != PATTERN_UNKNOWN;
+    return g_strdup_printf("%s (static: %s, trace: %s)", pattern_name(loop->pattern),
+                           pattern_name(loop->static_pattern),
+                           was_traced ? pattern_name(loop->dynamic_pattern) : "not traced");
+}
+
+static char *describe_bound(double share, unsigned threads)
+{
+    g_autofree char *here = words_ratio(amdahl_speedup(share, threads));
+    g_autofree char *limit = words_ratio(amdahl_speedup(share, 0));
+    g_autofree char *count = words_count(threads, "thread");
+    // So close to the whole run, the limit says more about the profile's noise than about the program.
+    if (share > 0.995)
+        return g_strdup_printf("%s on %s", here, count);
+    return g_strdup_printf("%s on %s, %s on any number", here, count, limit);
+}
+
+static void append_heading(GString *out, Listing *listing, const Loop *loop, bool profiled)
+{
+    g_autofree char *file = listing_file(listing, loop->where.file);
+    g_autofree char *share = words_share(loop->share);
+    g_string_append_printf(out, "%s:%u:%u: loop in %s", file, loop->where.line, loop->where.column, loop->function);
+    if (profiled)
+        g_string_append_printf(out, ", %s of the run time", share);
+    g_string_append_c(out, '\n');
+}
+
+static void append_loop(GString *out, Listing *listing, const Verdict *verdict, unsigned threads, bool profiled)
+{
+    const Loop *loop = verdict->loop;
+    Evidence evidence = verdict->plan ? verdict->evidence : loop->evidence;
+    append_heading(out, listing, loop, profiled);
+    if (profiled)
+        append_row(out, "trips", words_trips(loop));
+    append_row(out, "pattern", describe_pattern(loop));
+    append_row(out, "evidence", g_strdup_printf("%s: %s", evidence_name(evidence), words_evidence(evidence)));
+    append_guards(out, loop);
+    append_list(out, "inputs", loop_input_names(loop));
+    append_list(out, "outputs", loop_output_names(loop));
+    append_list(out, "storage", describe_storage(loop));
+    append_row(out, "moves", verdict->plan ? words_list(verdict->phrases) : g_strdup("none: it stays sequential"));
+    if (profiled)
+        append_row(out, verdict->plan ? "at best" : "forgone", describe_bound(loop->share, threads));
+    EACH (const Reason, reason, loop->reasons)
+        diagnostic_reason(out, listing, reason);
+    g_string_append_c(out, '\n');
+}
+
+static void append_totals(GString *out, const GPtrArray *verdicts, unsigned threads, bool profiled)
+{
+    guint parallel = 0;
+    EACH (const Verdict, verdict, verdicts)
+        parallel += verdict->outcome == OUTCOME_PARALLEL;
+    g_autofree char *loops = words_count(verdicts->len, "loop");
+    g_string_append_printf(out, "%u of %s can run in parallel.\n", parallel, loops);
+    if (!parallel || !profiled)
+        return;
+    double share = verdicts_parallel_share(verdicts);
+    g_autofree char *percent = words_share(share);
+    g_autofree char *bound = describe_bound(share, threads);
+    g_string_append_printf(out, "That is %s of the run time. By Amdahl's law the program gains at best %s.\n", percent,
+                           bound);
+    g_string_append(out, "Next: `heddle tune` with the same options measures the real gain and writes a patch.\n");
+}
+
+char *report_scan(const GPtrArray *verdicts, Listing *listing, unsigned threads, bool profiled)
+{
+    if (verdicts->len == 0)
+        return g_strdup(profiled ? "No loop takes a measurable part of the run time. Try a larger workload, or --all.\n"
+                                 : "The program has no loops.\n");
+    GString *out = g_string_new(NULL);
+    EACH (const Verdict, verdict, verdicts)
+        append_loop(out, listing, verdict, threads, profiled);
+    append_totals(out, verdicts, threads, profiled);
+    return g_string_free(out, FALSE);
+}

@@ -1,0 +1,71 @@
+#include "report/words.h"
+
+#include "base/each.h"
+#include "model/overview.h"
+
+#include <math.h>
+
+char *words_share(double share)
+{
+    bool near_an_end = share < 0.0995 || (share >= 0.995 && share < 0.9995);
+    return g_strdup_printf("%.*f%%", near_an_end ? 1 : 0, 100 * share);
+}
+
+char *words_ratio(double ratio)
+{
+    return isfinite(ratio) ? g_strdup_printf("%.*fx", ratio < 10 ? 2 : 0, ratio) : g_strdup("no limit");
+}
+
+char *words_seconds(double seconds)
+{
+    if (seconds < 1)
+        return g_strdup_printf("%.*f ms", seconds < 0.01 ? 1 : 0, 1000 * seconds);
+    return g_strdup_printf("%.*f s", seconds < 10 ? 2 : 1, seconds);
+}
+
+char *words_count(guint64 count, const char *noun)
+{
+    return g_strdup_printf("%" G_GUINT64_FORMAT " %s%s", count, noun, count == 1 ? "" : "s");
+}
+
+char *words_list(const GPtrArray *items)
+{
+    GString *text = g_string_new(NULL);
+    EACH (const char, item, items)
+        g_string_append_printf(text, "%s%s", item_index ? ", " : "", item);
+    return g_string_free(text, FALSE);
+}
+
+char *words_trips(const Loop *loop)
+{
+    GString *text = g_string_new(NULL);
+    g_autofree char *most = words_count(loop->most_trips, "iteration");
+    if (loop->fewest_trips == loop->most_trips)
+        g_string_append(text, most);
+    else
+        g_string_printf(text, "%" G_GUINT64_FORMAT " to %s (mean %.0f)", loop->fewest_trips, most,
+                        loop_mean_trips(loop));
+    if (loop->invocations > 1)
+        g_string_append_printf(text, ", entered %" G_GUINT64_FORMAT " times", loop->invocations);
+    return g_string_free(text, FALSE);
+}
+
+char *words_storage(const Storage *storage)
+{
+    if (storage->role == ROLE_REDUCTION)
+        return g_strdup_printf("%s (%s: %s)", storage->name, role_name(storage->role), reduce_op_name(storage->op));
+    return g_strdup_printf("%s (%s)", storage->name, role_name(storage->role));
+}
+
+const char *words_evidence(Evidence evidence)
+{
+    static const char *const meanings[] = {
+        [EVIDENCE_NONE] = "not shown to be safe",
+        [EVIDENCE_ASSUMED] = "you vouched for it with --assume",
+        [EVIDENCE_STATISTICAL] = "races or reordered draws remain, inside your bound",
+        [EVIDENCE_TESTED] = "no trace showed a conflict, and no hazard is open",
+        [EVIDENCE_GUARDED] = "a check at run time falls back to the original order",
+        [EVIDENCE_PROVEN] = "independent on every input, by static analysis",
+    };
+    return meanings[evidence];
+}

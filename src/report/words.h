@@ -1,0 +1,21 @@
+// Phrases that the terminal reports and the HTML page share.
+#pragma once
+
+#include "model/verdict.h"
+
+// "97%", or "0.4%" for a small one.
+char *words_share(double share);
+// "1.87x", or "no limit".
+char *words_ratio(double ratio);
+// "412 ms" or "3.2 s".
+char *words_seconds(double seconds);
+// "1 thread", "2 threads".
+char *words_count(guint64 count, const char *noun);
+// The strings (char *) of `items` with commas between them.
+char *words_list(const GPtrArray *items);
+// "1000 iterations", or "3 to 80 iterations (mean 41), entered 200 times".
+char *words_trips(const Loop *loop);
+// "sum (reduction: +)"
+char *words_storage(const Storage *storage);
+// What a level of evidence means, as a static phrase.
+const char *words_evidence(Evidence evidence);

@@ -1,0 +1,101 @@
+#include "search/survey.h"
+
+#include "base/each.h"
+#include "base/error.h"
+#include "model/overview.h"
+
+static Sources *open_sources(const Project *project)
+{
+    Sources *sources = sources_new(project_source_root(project));
+    EACH (const Unit, unit, project_units(project)) {
+        g_auto(GStrv) arguments = project_parse_arguments(project, unit);
+        sources_add_unit(sources, unit->path, unit->directory, (const char *const *)arguments);
+    }
+    return sources;
+}
+
+// The options table has checked that each is FILE:LINE.
+static GArray *parse_places(const GPtrArray *texts)
+{
+    GArray *places = g_array_new(FALSE, FALSE, sizeof(Location));
+    EACH (const char, text, texts) {
+        const char *colon = strrchr(text, ':');
+        g_autofree char *file = g_strndup(text, (gsize)(colon - text));
+        Location where = {g_intern_string(file), (unsigned)g_ascii_strtoull(colon + 1, NULL, 10), 0};
+        g_array_append_val(places, where);
+    }
+    return places;
+}
+
+Survey *survey_open(const Options *options, GError **error)
+{
+    Project *project = project_open(options, error);
+    if (!project)
+        return NULL;
+    Survey *survey = g_new0(Survey, 1);
+    survey->project = project;
+    survey->moves = (MoveContext){
+        .sources = open_sources(project),
+        .assumed = parse_places(options->assume),
+        .threads = (unsigned)options->threads,
+        .exact = options->tolerance == 0 && options->abs_tolerance == 0 && options->distortion <= 0,
+        .allow_races = options->allow_races,
+        .reproducible = options->reproducible,
+        .runtime_schedule = options->runtime_schedule,
+    };
+    evidence_parse(options->evidence, &survey->moves.evidence);
+    return survey;
+}
+
+void survey_free(Survey *survey)
+{
+    if (!survey)
+        return;
+    g_clear_pointer(&survey->moves.loops, g_ptr_array_unref);
+    g_array_unref(survey->moves.assumed);
+    sources_free(survey->moves.sources);
+    g_clear_pointer(&survey->reference, reference_free);
+    project_free(survey->project);
+    g_free(survey);
+}
+
+bool survey_discover(Survey *survey, const DiscoverRequest *request, GError **error)
+{
+    survey->moves.loops = discover_loops(survey->project, survey->reference, request, error);
+    if (!survey->moves.loops)
+        return false;
+    for (guint i = 0; i < survey->moves.assumed->len; i++)
+        if (!survey_find_loop(survey, g_array_index(survey->moves.assumed, Location, i), "--assume", error))
+            return false;
+    return true;
+}
+
+Loop *survey_find_loop(const Survey *survey, Location typed, const char *option, GError **error)
+{
+    Loop *nearest = NULL;
+    int distance = G_MAXINT;
+    EACH (Loop, loop, survey->moves.loops) {
+        int lines = ABS((int)loop->where.line - (int)typed.line);
+        bool in_file = moves_place_matches((Location){typed.file, loop->where.line, 0}, loop->where);
+        if (in_file && (lines < distance || (lines == distance && loop->where.column < nearest->where.column))) {
+            nearest = loop;
+            distance = lines;
+        }
+    }
+    if (distance == 0)
+        return nearest;
+    g_autofree char *hint = nearest ? g_strdup_printf("the nearest is on line %u", nearest->where.line)
+                                    : g_strdup("`heddle scan --all` lists the loops");
+    g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED, "%s: no loop that the workloads run starts at %s:%u; %s",
+                option, typed.file, typed.line, hint);
+    return NULL;
+}
+
+void survey_explain(const Survey *survey, Verdict *verdict)
+{
+    Loop *loop = loops_find(survey->moves.loops, verdict->loop->where);
+    loop_spell_reasons(loop, sources_spell, survey->moves.sources);
+    loop_sort_reasons(loop);
+    for (guint i = 0; verdict->plan && i < verdict->plan->steps->len; i++)
+        g_ptr_array_add(verdict->phrases, moves_describe(loop_plan_step(verdict->plan, i)));
+}
