@@ -99,7 +99,7 @@ const LibraryRow library_c_rows[] = {
     {"__ctype_b_loc __ctype_tolower_loc __ctype_toupper_loc strerror", "; static"},
     {"__errno_location", "; errno static"},
     {"qsort qsort_r", "rw:a1*a2; from=a0 to=a0 calls=a3"},
-    {"bsearch", "- r:a2*a3; calls=a4 inside=a1"},
+    {"bsearch", "r r:a2*a3; calls=a4 inside=a1"},
 
     // Formatting in memory
     {"sprintf", "w:str r:str ...r:str; format=a1"},
