@@ -10,9 +10,11 @@
 #include <unistd.h>
 
 #include "base/cpus.h"
+#include "base/each.h"
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "base/progress.h"
+#include "base/strings.h"
 
 enum { STREAMS = 2, SHOWN_LINES = 40, SHOWN_BYTES = 8000, TICK_NANOSECONDS = 50 * 1000 * 1000 };
 
@@ -238,24 +240,37 @@ static bool run_jobs(const Process *processes, GPtrArray *results, const sigset_
     return ok;
 }
 
-// The process numbers of heddle's children, as text.
-static GStrv list_children(void)
+static bool is_own_child(const char *number)
 {
-    g_autofree char *path = g_strdup_printf("/proc/self/task/%d/children", getpid());
-    g_autofree char *text = NULL;
-    g_file_get_contents(path, &text, NULL, NULL);
-    return g_strsplit(text ? g_strstrip(text) : "", " ", -1);
+    g_autofree char *path = g_build_filename("/proc", number, "status", NULL);
+    g_autofree char *parent_line = g_strdup_printf("\nPPid:\t%d\n", getpid());
+    g_autofree char *status = NULL;
+    return g_file_get_contents(path, &status, NULL, NULL) && strstr(status, parent_line);
+}
+
+// The process numbers of heddle's children, as text.
+static GPtrArray *list_children(void)
+{
+    GPtrArray *children = strings_new();
+    siginfo_t info;
+    bool has_children = waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+    g_autoptr(GDir) processes = has_children ? g_dir_open("/proc", 0, NULL) : NULL;
+    for (const char *name; processes && (name = g_dir_read_name(processes));)
+        if (g_ascii_isdigit(name[0]) && is_own_child(name))
+            strings_add(children, name);
+    return children;
 }
 
 // A descendant that left its process group, as Ninja's do, becomes heddle's child once its parent is dead.
-static void end_orphans(GStrv earlier_children)
+// Children that heddle had before, such as a shell's process substitution, are not its to end.
+static void end_orphans(const GPtrArray *earlier_children)
 {
     for (bool any = true; any;) {
         any = false;
-        g_auto(GStrv) children = list_children();
-        for (GStrv child = children; *child; child++) {
-            pid_t pid = (pid_t)g_ascii_strtoll(*child, NULL, 10);
-            if (pid > 0 && !g_strv_contains((const char *const *)earlier_children, *child) && kill(pid, SIGKILL) == 0)
+        g_autoptr(GPtrArray) children = list_children();
+        EACH (const char, child, children) {
+            pid_t pid = (pid_t)g_ascii_strtoll(child, NULL, 10);
+            if (!strings_contain(earlier_children, child) && kill(pid, SIGKILL) == 0)
                 any |= waitpid(pid, NULL, 0) == pid;
         }
     }
@@ -282,7 +297,7 @@ GPtrArray *process_run_all(const Process *processes, size_t count, GError **erro
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = wake_up, .sa_flags = SA_RESTART}, NULL);
     pthread_sigmask(SIG_BLOCK, &child_signal, &before);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    g_auto(GStrv) earlier_children = list_children();
+    g_autoptr(GPtrArray) earlier_children = list_children();
 
     bool ok = run_jobs(processes, results, &before, error);
 

@@ -57,3 +57,36 @@ bool strings_split(GPtrArray *strings, const char *text, const char *what, GErro
     strings_add_all(strings, (const char *const *)words);
     return true;
 }
+
+// Levenshtein's distance.
+static size_t edit_distance(const char *a, const char *b)
+{
+    size_t length = strlen(b);
+    g_autofree size_t *row = g_new(size_t, length + 1);
+    for (size_t j = 0; j <= length; j++)
+        row[j] = j;
+    for (; *a; a++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= length; j++) {
+            size_t replaced = diagonal + (g_ascii_tolower(*a) != g_ascii_tolower(b[j - 1]));
+            size_t inserted_or_deleted = MIN(row[j], row[j - 1]) + 1;
+            diagonal = row[j];
+            row[j] = MIN(replaced, inserted_or_deleted);
+        }
+    }
+    return row[length];
+}
+
+const char *strings_nearest(const GPtrArray *strings, const char *word)
+{
+    const char *nearest = NULL;
+    size_t least = MIN(3, strlen(word));
+    EACH (const char, item, strings) {
+        size_t distance = g_str_has_prefix(item, word) ? 1 : edit_distance(word, item);
+        if (distance < least) {
+            least = distance;
+            nearest = item;
+        }
+    }
+    return nearest;
+}

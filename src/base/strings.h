@@ -19,3 +19,6 @@ const char *const *strings_vector(const GPtrArray *strings);
 
 // Adds the words of `text`, split as a shell would. `what` names the text in the HEDDLE_ERROR_USAGE for bad quoting.
 bool strings_split(GPtrArray *strings, const char *text, const char *what, GError **error);
+
+// The item that `word` is most likely a misspelling or the start of, or NULL if none is close.
+const char *strings_nearest(const GPtrArray *strings, const char *word);

@@ -1,0 +1,25 @@
+"""Runs tests/lit (stage dumps) and tests/e2e (whole commands): lit --param build=BUILD_DIRECTORY tests/lit"""
+import os
+
+import lit.formats
+
+build: str = os.path.abspath(lit_config.params.get("build", "build/debug"))
+tests: str = os.path.dirname(os.path.abspath(__file__))
+with open(os.path.join(build, "llvm-prefix"), encoding="utf-8") as file:
+    llvm_tools: str = os.path.join(file.read().strip(), "bin")
+
+config.name = "heddle"
+config.test_format = lit.formats.ShTest(execute_external=True)
+config.suffixes = [".c", ".cpp", ".test"]
+config.excludes = ["Inputs", "unit"]
+config.test_source_root = tests
+config.test_exec_root = os.path.join(build, "tests")
+# FileCheck, not and split-file. Last, so that cc and clang stay the system's.
+config.environment["PATH"] = os.pathsep.join([os.environ["PATH"], llvm_tools])
+config.substitutions += [
+    ("%heddle", os.path.join(build, "bin", "heddle")),
+    ("%build", build),
+    ("%examples", os.path.join(os.path.dirname(tests), "examples")),
+    # Makes an empty directory for the test, and enters it.
+    ("%fresh", "rm -rf %t && mkdir -p %t && cd %t"),
+]
