@@ -11,4 +11,5 @@ add_library(heddle_llvm INTERFACE)
 target_include_directories(heddle_llvm SYSTEM INTERFACE ${LLVM_PREFIX}/include)
 target_link_libraries(heddle_llvm INTERFACE ${LLVM_LIBRARY} ${CLANG_LIBRARY})
 target_compile_definitions(heddle_llvm INTERFACE HEDDLE_CLANG="${HEDDLE_CLANG}" HEDDLE_CLANGXX="${HEDDLE_CLANGXX}"
-                                                 HEDDLE_LLVM_PREFIX="${LLVM_PREFIX}")
+                                                 HEDDLE_LLVM_PREFIX="${LLVM_PREFIX}"
+                                                 HEDDLE_CLANG_RESOURCES="${LLVM_PREFIX}/lib/clang/${HEDDLE_LLVM_VERSION}")

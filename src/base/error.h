@@ -10,3 +10,6 @@ typedef enum {
     HEDDLE_ERROR_USAGE,       // exit status 2
     HEDDLE_ERROR_INTERRUPTED, // Ctrl-C
 } HeddleError;
+
+// Adds a line on what to do to the error, unless it is an interruption.
+void error_add_advice(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);

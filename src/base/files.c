@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
 
@@ -49,6 +50,12 @@ bool files_write_bytes(const char *path, GBytes *bytes, GError **error)
     gsize size = 0;
     const void *data = g_bytes_get_data(bytes, &size);
     return files_write(path, data, (gssize)size, error);
+}
+
+bool files_write_script(const char *path, const char *text, GError **error)
+{
+    unlink(path);
+    return make_parent(path, error) && g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0777, error);
 }
 
 static bool copy_contents(int from, const char *to)
@@ -126,6 +133,27 @@ char *files_sha256(const char *path, GError **error)
 {
     g_autoptr(GBytes) contents = files_read(path, error);
     return contents ? g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, contents) : NULL;
+}
+
+bool files_look_alike(const struct stat *a, const struct stat *b)
+{
+    return a->st_size == b->st_size && a->st_mtim.tv_sec == b->st_mtim.tv_sec &&
+           a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
+}
+
+char *files_real_path(const char *path, const char *directory)
+{
+    g_autofree char *joined = g_build_filename(directory && !g_path_is_absolute(path) ? directory : "", path, NULL);
+    char real[PATH_MAX];
+    return realpath(joined, real) ? g_strdup(real) : g_canonicalize_filename(path, directory);
+}
+
+void files_widen(char **directory, const char *path)
+{
+    while (!files_below(*directory, path)) {
+        g_autofree char *narrower = *directory;
+        *directory = g_path_get_dirname(narrower);
+    }
 }
 
 const char *files_below(const char *directory, const char *path)

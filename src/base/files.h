@@ -11,6 +11,9 @@ GBytes *files_read(const char *path, GError **error);
 bool files_write(const char *path, const void *data, gssize size, GError **error);
 bool files_write_bytes(const char *path, GBytes *bytes, GError **error);
 
+// Writes an executable text file in place of `path`.
+bool files_write_script(const char *path, const char *text, GError **error);
+
 // Makes a directory and any missing parents.
 bool files_make_directory(const char *path, GError **error);
 
@@ -29,6 +32,15 @@ bool files_walk(const char *directory, FileVisitor visit, void *data);
 
 // The SHA-256 of a file's contents, in hexadecimal.
 char *files_sha256(const char *path, GError **error);
+
+// Whether two files have the same size and modification time, as a file and an untouched copy do.
+bool files_look_alike(const struct stat *a, const struct stat *b);
+
+// `path` from `directory` (NULL: the current one), made canonical. If it exists, its links are resolved too.
+char *files_real_path(const char *path, const char *directory);
+
+// Replaces `*directory` by its nearest ancestor, or itself, that holds `path`. Both are canonical.
+void files_widen(char **directory, const char *path);
 
 // The rest of `path` if it lies in `directory` ("" if they are equal), or else NULL. Both are canonical.
 const char *files_below(const char *directory, const char *path);

@@ -86,6 +86,8 @@ static int spawn(const Process *process, int out, int err, pid_t *pid)
     posix_spawnattr_setsigdefault(&attributes, &all);
 
     g_auto(GStrv) environment = environment_with(process->environment);
+    if (process->directory && g_path_is_absolute(process->directory))
+        environment = g_environ_setenv(environment, "PWD", process->directory, TRUE);
     int failure = posix_spawnp(pid, process->argv[0], &actions, &attributes, (char *const *)process->argv, environment);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
@@ -124,6 +126,8 @@ static bool job_start(Job *job, const Process *process, ProcessResult *result, G
         explain_failure_to_start(process, failure, error);
         return false;
     }
+    if (process->file_limit)
+        prlimit(pid, RLIMIT_FSIZE, &(struct rlimit){process->file_limit, process->file_limit}, NULL);
     fcntl(out[0], F_SETFL, O_NONBLOCK);
     fcntl(err[0], F_SETFL, O_NONBLOCK);
     *job = (Job){.process = process, .result = result, .pid = pid, .pipes = {out[0], err[0]}, .start = start};

@@ -17,6 +17,7 @@ typedef struct {
     const char *input;              // the file on standard input; NULL: empty input
     double timeout;                 // seconds; 0: none
     size_t output_limit;            // bytes on both streams together; 0: PROCESS_OUTPUT_LIMIT
+    size_t file_limit;              // bytes in any one file that it writes, on pain of SIGXFSZ; 0: none
 } Process;
 
 typedef enum { PROCESS_EXITED, PROCESS_SIGNALLED, PROCESS_TIMED_OUT, PROCESS_FLOODED } ProcessEnd;

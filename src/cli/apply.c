@@ -59,12 +59,10 @@ static GPtrArray *read_changes(const json_t *result, const char *root, bool reve
                         reverse ? &change->before : &change->after) != 0 ||
             !stays_inside(change->name))
             return damaged(error);
-        g_autofree char *path = g_build_filename(root, change->name, NULL);
-        change->current = files_read(path, error);
+        change->path = files_real_path(change->name, root); // so that a link stays a link
+        change->current = files_read(change->path, error);
         if (!change->current)
             return NULL;
-        char *target = realpath(path, NULL); // a link stays a link
-        change->path = target ? target : g_steal_pointer(&path);
     }
     return g_steal_pointer(&changes);
 }
@@ -87,7 +85,8 @@ static bool check_files(const GPtrArray *changes, bool reverse, GError **error)
             return false;
         }
         if (access(change->path, W_OK) != 0) {
-            g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED, "%s is read-only, so no file was touched", change->name);
+            g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED, "%s is read-only, so no file was touched",
+                        change->name);
             return false;
         }
     }

@@ -21,9 +21,16 @@ typedef struct {
 // What the user's own build made.
 const Build *project_original(const Project *project);
 
+// How long it took to make.
+double project_build_seconds(const Project *project);
+
 // Builds a variant, compiling only the units that no earlier build had with the same files and settings.
 // If it does not compile or link, fails with HEDDLE_ERROR_FAILED and the compiler's message.
 const Build *project_build(Project *project, const Variant *variant, GError **error);
+
+// Builds several variants side by side, and returns their Builds in order. One that does not compile or link is NULL
+// there, with its message in `failures`, which has `count` slots that start as NULL.
+GPtrArray *project_build_all(Project *project, const Variant *variants, guint count, GError **failures, GError **error);
 
 // Links with clang 19 and the program's own link flags and libraries. `inputs` stand in for all of the program's
 // units: absolute paths of objects, bitcode (compiled at -O2) and archives, and any further flags.

@@ -19,8 +19,8 @@ void ini_add(json_t *settings, const char *name, const char *value)
 // The value without a comment after it, and without quotes around the whole of it. Inside quotes a # is text.
 static char *bare_value(const char *text)
 {
-    g_autoptr(GRegex) pattern =
-        g_regex_new("^\\s*(?|\"([^\"]*)\"|'([^']*)'|((?:\"[^\"]*\"|'[^']*'|.)*?))(?:\\s+#.*|\\s*)$", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) pattern = g_regex_new(
+        "^\\s*(?|\"([^\"]*)\"|'([^']*)'|((?:\"[^\"]*\"|'[^']*'|.)*?))(?:\\s+#.*|\\s*)$", G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     return g_regex_match(pattern, text, 0, &match) ? g_match_info_fetch(match, 1) : g_strdup(text);
 }

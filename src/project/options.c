@@ -1,9 +1,8 @@
 #include "project/options.h"
 
-#include <stdlib.h>
-
 #include "base/cpus.h"
 #include "base/error.h"
+#include "base/files.h"
 #include "base/strings.h"
 #include "project/ini.h"
 #include "project/option_table.h"
@@ -40,9 +39,7 @@ static void store(Options *options, const OptionRow *row, const char *value)
 Options *options_new(void)
 {
     Options *options = g_new0(Options, 1);
-    g_autofree char *current = g_get_current_dir();
-    char *real = realpath(current, NULL);
-    options->directory = real ? real : g_steal_pointer(&current);
+    options->directory = files_real_path(".", NULL);
     options->threads = cpus_available();
     options->distortion = -1;
     options->given = json_object();
