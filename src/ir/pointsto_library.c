@@ -192,7 +192,8 @@ static Node *returned(const Call *call)
     case RESULT_PLAIN: break;
     }
     // A declaration that disagrees with the table gets no benefit from it.
-    return LLVMGetTypeKind(LLVMTypeOf(call->call)) == LLVMPointerTypeKind ? call->builder->unknown : NULL;
+    bool returns = entry->leaves == LEAVES_RETURNING && entry->meaning != MEANS_MARKER;
+    return returns && LLVMGetTypeKind(LLVMTypeOf(call->call)) == LLVMPointerTypeKind ? call->builder->unknown : NULL;
 }
 
 static void add_callback(const Call *call)
