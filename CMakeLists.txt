@@ -30,6 +30,8 @@ target_link_libraries(heddle PRIVATE heddle_core)
 install(TARGETS heddle DESTINATION bin)
 install(DIRECTORY ${CMAKE_BINARY_DIR}/lib/heddle DESTINATION lib USE_SOURCE_PERMISSIONS OPTIONAL)
 
+include(cmake/trial.cmake)
+
 enable_testing()
 file(GLOB unit_tests CONFIGURE_DEPENDS tests/unit/test_*.c)
 foreach(source IN LISTS unit_tests)

@@ -10,7 +10,7 @@ typedef struct {
 
 typedef struct {
     double ratio;     // baseline time / new time
-    double low, high; // its 95% interval; `high` is infinite when there were too few rounds
+    double low, high; // its 95% interval
     double baseline_seconds, seconds;
     unsigned rounds;
 } Speedup;

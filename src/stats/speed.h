@@ -8,10 +8,11 @@ typedef enum { SPEED_UNKNOWN, SPEED_FASTER, SPEED_SLOWER } SpeedVerdict;
 typedef struct {
     SpeedVerdict verdict; // of the candidate
     double ratio;         // baseline time / candidate time, so above 1 is faster
-    double low, high;     // 95% interval for the ratio; 0 and infinity with fewer than two samples on a side
+    double low, high;     // 95% interval for the ratio
 } SpeedComparison;
 
-// Compares samples that were taken interleaved. Needs at least one on each side.
+// Compares samples that were taken interleaved. Needs at least one on each side. Only the quickest samples count,
+// since a disturbance can only add time. With fewer than four, the interval rests on an assumed level of noise.
 SpeedComparison speed_compare(const double *baseline, size_t baseline_count, const double *candidate,
                               size_t candidate_count);
 

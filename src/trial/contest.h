@@ -24,10 +24,10 @@ typedef struct {
 enum { CONTEST_ALL_WORKLOADS = -1 };
 
 // Times `builds` at the project's thread count. builds[0] is the baseline (the original, or the best plan so far) and
-// is never dropped. Stops at the deadline, or once the leader is known to beat the baseline and no rival could be more
-// than a few percent ahead of it, or once no challenger is left. "Faster" takes three rounds at least; an entrant
-// that is far behind is dropped after one or two. Returns an Entrant for each build, in order; NULL only on Ctrl-C or
-// a fault of the environment.
+// is never dropped; if it fails, the contest ends. Stops at the deadline, or once the leader is known to beat the
+// baseline and no rival could be more than a few percent ahead of it, or once no challenger is left. "Faster" takes
+// three rounds at least; an entrant that is far behind is dropped after one or two. Returns an Entrant for each build,
+// in order; NULL only on Ctrl-C or a fault of the environment.
 GPtrArray *contest_run(const Reference *reference, const Build *const *builds, guint count, const ContestRules *rules,
                        GError **error);
 

@@ -10,6 +10,7 @@ typedef enum { RACE_CHECK_CLEAN, RACE_CHECK_RACE, RACE_CHECK_NOT_RUN } RaceCheck
 typedef struct {
     RaceCheckOutcome outcome;
     Location first, second; // for a race: the two accesses, as lines of the patched source
+    Location region;        // for a race: the line of the parallel region that led to `first`
     char *detail;           // one line for the user: what was checked, the race, or why the check could not run
 } RaceCheck;
 

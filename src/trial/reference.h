@@ -13,6 +13,9 @@ typedef struct Reference Reference;
 // the cause and what to do, if a workload crashes, times out, leaves nothing to compare, or gives results that differ
 // from run to run. `project` and `original` must outlive the reference.
 Reference *reference_record(Project *project, const Build *original, GError **error);
+// Runs each workload once, only for its time: enough for discovery, but not to judge a candidate. Fails only if a
+// workload crashes or times out.
+Reference *reference_survey(Project *project, const Build *original, GError **error);
 void reference_free(Reference *reference);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reference, reference_free)
 

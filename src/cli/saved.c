@@ -1,0 +1,43 @@
+#include "cli/saved.h"
+
+#include "base/error.h"
+#include "base/files.h"
+
+#include <string.h>
+
+static bool is_absolute(const json_t *path)
+{
+    return json_is_string(path) && g_path_is_absolute(json_string_value(path));
+}
+
+json_t *saved_load(const char *out, GError **error)
+{
+    g_autofree char *path = g_build_filename(out, "result.json", NULL);
+    if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
+        g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED,
+                    "there is no result in %s: run heddle tune first, or name its directory with --out", out);
+        return NULL;
+    }
+    json_auto_t *result = json_load_file(path, 0, NULL);
+    if (!is_absolute(json_object_get(result, "root"))) {
+        g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED, "result.json is damaged: run heddle tune again");
+        return NULL;
+    }
+    return json_incref(result);
+}
+
+char *saved_relocate(const json_t *result, const char *out, const char *path)
+{
+    const char *root = json_string_value(json_object_get(result, "root"));
+    const json_t *options = json_object_get(result, "options"), *directory = json_object_get(options, "directory");
+    const char *name = json_string_value(json_array_get(json_object_get(options, "out"), 0));
+    if (!is_absolute(directory))
+        return g_strdup(path);
+    g_autofree char *old_out = g_canonicalize_filename(name ? name : "heddle-out", json_string_value(directory));
+    const char *out_inside = files_below(root, old_out), *path_inside = files_below(root, path);
+    g_autofree char *suffix = g_strconcat("/", out_inside, NULL);
+    if (!out_inside || !path_inside || !g_str_has_suffix(out, suffix))
+        return g_strdup(path);
+    g_autofree char *new_root = g_strndup(out, strlen(out) - strlen(suffix));
+    return g_build_filename(new_root, path_inside, NULL);
+}

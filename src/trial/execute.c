@@ -1,0 +1,115 @@
+#include "trial/execute.h"
+
+#include "base/each.h"
+#include "base/files.h"
+
+#include <signal.h>
+#include <string.h>
+
+enum { SHELL_SIGNAL_BASE = 128 };
+
+void execution_free(Execution *execution)
+{
+    if (!execution)
+        return;
+    g_free(execution->ending);
+    output_free(execution->output);
+    g_free(execution);
+}
+
+// Only a program that has OpenMP of its own may keep its stack size: a patch must work without one.
+static bool skews_trials(const Project *project, const char *name)
+{
+    if (project_uses_openmp(project) && g_str_has_suffix(name, "_STACKSIZE"))
+        return false;
+    return g_str_has_prefix(name, "OMP_") || g_str_has_prefix(name, "GOMP_") || g_str_has_prefix(name, "KMP_");
+}
+
+static GStrv job_environment(const Project *project, const Job *job)
+{
+    g_autoptr(GStrvBuilder) changes = g_strv_builder_new();
+    g_auto(GStrv) names = g_listenv();
+    for (char **name = names; *name; name++)
+        if (skews_trials(project, *name))
+            g_strv_builder_add(changes, *name);
+    g_autofree char *threads = g_strdup_printf("OMP_NUM_THREADS=%u", job->threads);
+    g_strv_builder_add(changes, threads);
+    if (job->environment)
+        g_strv_builder_addv(changes, (const char **)job->environment);
+    return g_strv_builder_end(changes);
+}
+
+static bool is_crash_signal(int number)
+{
+    return number == SIGSEGV || number == SIGABRT || number == SIGFPE || number == SIGBUS || number == SIGILL ||
+           number == SIGKILL || number == SIGTRAP;
+}
+
+// Notes a flood in `result` instead of reading more than `room` bytes.
+static bool add_files(const Stage *stage, size_t room, ProcessResult *result, Output *output, GError **error)
+{
+    g_autoptr(GPtrArray) files = stage_written_files(stage);
+    EACH (const char, name, files) {
+        g_autofree char *path = g_build_filename(stage_process(stage).directory, name, NULL);
+        struct stat status;
+        if (stat(path, &status) == 0 && (size_t)status.st_size > room) {
+            result->end = PROCESS_FLOODED;
+            return true;
+        }
+        GBytes *bytes = files_read(path, error);
+        if (!bytes)
+            return false;
+        room -= MIN(room, g_bytes_get_size(bytes));
+        output_add(output, name, bytes);
+    }
+    return true;
+}
+
+Execution *execute(Project *project, const Job *job, GError **error)
+{
+    g_autoptr(Stage) stage = stage_new(project, job->build, job->workload, error);
+    if (!stage)
+        return NULL;
+    g_auto(GStrv) environment = job_environment(project, job);
+    Process process = stage_process(stage);
+    process.environment = (const char *const *)environment;
+    process.timeout = job->timeout;
+    process.output_limit = job->output_limit ? job->output_limit : PROCESS_OUTPUT_LIMIT;
+    g_autoptr(ProcessResult) result = process_run(&process, error);
+    if (!result)
+        return NULL;
+    if (job->workload->shell && result->end == PROCESS_EXITED && is_crash_signal(result->status - SHELL_SIGNAL_BASE)) {
+        result->end = PROCESS_SIGNALLED;
+        result->status -= SHELL_SIGNAL_BASE;
+    }
+
+    g_autoptr(Output) output = output_new(result->status);
+    output_add(output, STREAM_OUT, g_bytes_new(result->out->str, result->out->len));
+    output_add(output, STREAM_ERR, g_bytes_new(result->err->str, result->err->len));
+    if (result->end == PROCESS_EXITED && !add_files(stage, process.output_limit, result, output, error))
+        return NULL;
+    Execution *execution = g_new(Execution, 1);
+    *execution = (Execution){result->end, process_describe_end(result), result->wall_seconds, result->cpu_seconds,
+                             g_steal_pointer(&output)};
+    return execution;
+}
+
+static GStrv append_to_list(GStrv environment, const char *name, const char *item)
+{
+    const char *list = g_environ_getenv(environment, name);
+    if (!list)
+        list = g_getenv(name);
+    g_autofree char *value = list && *list ? g_strconcat(list, ":", item, NULL) : g_strdup(item);
+    return g_environ_setenv(environment, name, value, TRUE);
+}
+
+GStrv execute_preload(const char *const *environment, const char *library)
+{
+    GStrv result = g_strdupv((GStrv)environment);
+    if (!strchr(library, ' '))
+        return append_to_list(result, "LD_PRELOAD", library);
+    // LD_PRELOAD splits at spaces, and the search path does not.
+    g_autofree char *directory = g_path_get_dirname(library);
+    g_autofree char *name = g_path_get_basename(library);
+    return append_to_list(append_to_list(result, "LD_LIBRARY_PATH", directory), "LD_PRELOAD", name);
+}

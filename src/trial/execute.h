@@ -1,0 +1,32 @@
+// The executor: the one place where a job becomes a process on this machine. All that judges runs sees only Job and
+// Execution, so jobs can be sent elsewhere by replacing `execute`.
+#pragma once
+
+#include "project/workload.h"
+#include "trial/output.h"
+
+typedef struct {
+    const Build *build;
+    const Workload *workload;
+    unsigned threads;
+    const char *const *environment; // further "NAME=value" settings; may be NULL
+    double timeout;                 // seconds
+    size_t output_limit;            // bytes, files included; 0 for the most that heddle compares
+} Job;
+
+typedef struct {
+    ProcessEnd end; // PROCESS_SIGNALLED also when a shell reports that its command crashed
+    char *ending;   // as a predicate: "was killed by signal 11 (Segmentation fault)"
+    double seconds, cpu_seconds;
+    Output *output; // has files only if the run exited
+} Execution;
+
+void execution_free(Execution *execution);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Execution, execution_free)
+
+// Runs a job in a clean copy of the project, without the user's own OpenMP settings. Fails only if it cannot start,
+// or on Ctrl-C.
+Execution *execute(Project *project, const Job *job, GError **error);
+
+// Returns `environment` (may be NULL) with `library`, an absolute path, preloaded too.
+GStrv execute_preload(const char *const *environment, const char *library);
