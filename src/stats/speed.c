@@ -36,7 +36,7 @@ static double cautious_time(const double *seconds, size_t count, size_t rival_co
             return sorted[k];
     }
     // Order alone cannot tell with so few runs, so the gap must be wider than usual noise too.
-    static const double allowance[] = {1.6, 1.25, 1.08};
+    static const double allowance[] = {1.8, 1.25, 1.08};
     return sorted[count - 1] * allowance[MIN(MIN(count, rival_count), G_N_ELEMENTS(allowance)) - 1];
 }
 

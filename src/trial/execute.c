@@ -6,6 +6,9 @@
 #include <signal.h>
 #include <string.h>
 
+// Room for a temporary file, which the reference does not show since it is gone when the run ends.
+#define SCRATCH_FILE_BYTES ((size_t)2 << 30)
+
 enum { SHELL_SIGNAL_BASE = 128 };
 
 void execution_free(Execution *execution)
@@ -42,7 +45,7 @@ static GStrv job_environment(const Project *project, const Job *job)
 static bool is_crash_signal(int number)
 {
     return number == SIGSEGV || number == SIGABRT || number == SIGFPE || number == SIGBUS || number == SIGILL ||
-           number == SIGKILL || number == SIGTRAP;
+           number == SIGKILL || number == SIGTRAP || number == SIGXFSZ;
 }
 
 // Notes a flood in `result` instead of reading more than `room` bytes.
@@ -75,6 +78,7 @@ Execution *execute(Project *project, const Job *job, GError **error)
     process.environment = (const char *const *)environment;
     process.timeout = job->timeout;
     process.output_limit = job->output_limit ? job->output_limit : PROCESS_OUTPUT_LIMIT;
+    process.file_limit = job->output_limit ? job->output_limit + SCRATCH_FILE_BYTES : 0;
     g_autoptr(ProcessResult) result = process_run(&process, error);
     if (!result)
         return NULL;
@@ -82,6 +86,8 @@ Execution *execute(Project *project, const Job *job, GError **error)
         result->end = PROCESS_SIGNALLED;
         result->status -= SHELL_SIGNAL_BASE;
     }
+    if (result->end == PROCESS_SIGNALLED && result->status == SIGXFSZ)
+        result->end = PROCESS_FLOODED;
 
     g_autoptr(Output) output = output_new(result->status);
     output_add(output, STREAM_OUT, g_bytes_new(result->out->str, result->out->len));
