@@ -20,6 +20,7 @@ typedef struct {
 } Command;
 
 static const Command commands[] = {
+    {"verify", "", FOR_VERIFY, cli_verify, "repeat the statistical guarantee, here and now"},
     {"apply", "", FOR_APPLY, cli_apply, "apply the patch to your files, or take it back"},
 };
 
