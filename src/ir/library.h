@@ -110,7 +110,7 @@ typedef struct {
     bool retains;               // the library keeps its pointer arguments for later calls: strtok, setvbuf
     int format;                 // a printf format
     int callback;               // a function that it calls, with pointers into its other arguments
-    bool callback_deferred;     // called later, not during this call: atexit
+    bool callback_deferred;     // called later, with the argument that follows it: atexit
 } LibraryCall;
 
 // NULL if `function` is no function, is unknown, or has a body that should be analysed. The copies of atoi, putchar,

@@ -198,14 +198,16 @@ static Node *returned(const Call *call)
 
 static void add_callback(const Call *call)
 {
+    const LibraryCall *entry = call->entry;
     Node *arguments = graph_node(call->graph);
     for (int i = 0; i < (int)MIN(LLVMGetNumArgOperands(call->call), LIBRARY_MAX_ARGUMENTS); i++) {
         bool is_pointer = LLVMGetTypeKind(LLVMTypeOf(LLVMGetOperand(call->call, (unsigned)i))) == LLVMPointerTypeKind;
-        if (is_pointer && i != call->entry->callback)
+        bool is_passed = entry->callback_deferred ? i == entry->callback + 1 : i != entry->callback;
+        if (is_pointer && is_passed)
             graph_flow(call->graph, extent_of(call, i).kind == EXTENT_PRODUCT ? inside(call, i) : argument(call, i),
                        arguments);
     }
-    builder_callback(call->builder, call->call, argument(call, call->entry->callback), arguments);
+    builder_callback(call->builder, call->call, argument(call, entry->callback), arguments);
 }
 
 // The library may use what it retains in any later call, just as unknown code may.
