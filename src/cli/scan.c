@@ -32,7 +32,7 @@ static bool discover(Survey *survey, const Options *options, GError **error)
 static Verdict *judge_loop(const Survey *survey, Loop *loop)
 {
     Verdict *verdict = verdict_new(loop, OUTCOME_REFUSED);
-    g_autoptr(GPtrArray) offers = loop->analysed ? moves_offer(&survey->moves, loop) : g_ptr_array_new();
+    g_autoptr(GPtrArray) offers = survey_offer(survey, loop);
     if (offers->len) {
         verdict->outcome = OUTCOME_PARALLEL;
         verdict->plan = offer_plan(offers->pdata[0], NULL);

@@ -9,8 +9,7 @@ double loop_mean_trips(const Loop *loop)
     return loop->invocations ? (double)loop->iterations / (double)loop->invocations : 0;
 }
 
-// Takes `name`.
-static void insert_name(GPtrArray *names, char *name)
+void names_insert(GPtrArray *names, char *name)
 {
     guint place = 0;
     while (place < names->len && strcmp(names->pdata[place], name) < 0)
@@ -25,7 +24,7 @@ GPtrArray *loop_input_names(const Loop *loop)
 {
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
     EACH (const Path, path, loop->inputs)
-        insert_name(names, path_text(path));
+        names_insert(names, path_text(path));
     return names;
 }
 
@@ -41,7 +40,7 @@ GPtrArray *loop_output_names(const Loop *loop)
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
     EACH (const Storage, storage, loop->storage)
         if (storage_is_output(storage))
-            insert_name(names, g_strdup(storage->name));
+            names_insert(names, g_strdup(storage->name));
     return names;
 }
 

@@ -9,6 +9,9 @@
 // Iterations in an average invocation; 0 for a loop that never ran.
 double loop_mean_trips(const Loop *loop);
 
+// Takes `name`, and puts it in the sorted list `names` (char *) unless it is there already.
+void names_insert(GPtrArray *names, char *name);
+
 // What the loop reads and does not write: sorted names (char *), each once.
 GPtrArray *loop_input_names(const Loop *loop);
 // Whether the storage holds results, unlike a counter, a cache or scratch that nothing reads afterwards.

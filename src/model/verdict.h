@@ -22,6 +22,7 @@ typedef struct {
     LoopPlan *plan;     // NULL unless parallel
     GPtrArray *phrases; // char *: the plan's steps in words
     char *detail;       // what was seen, for a loop that failed or gained nothing; may be NULL
+    char *advice; // after a narrow miss, the option that would admit the loop; may be NULL
 } Verdict;
 
 Verdict *verdict_new(const Loop *loop, Outcome outcome);

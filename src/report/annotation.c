@@ -10,12 +10,8 @@ static void add_variable(GPtrArray *names, const Path *path)
     const char *name = path->kind == ROOT_UNKNOWN ? NULL : path->root;
     if (path->kind == ROOT_THIS && path->steps->len > 1 && path_step(path, 1)->field)
         name = path_step(path, 1)->field;
-    if (!name || g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
-        return;
-    guint place = 0;
-    while (place < names->len && strcmp(names->pdata[place], name) < 0)
-        place++;
-    g_ptr_array_insert(names, (gint)place, (gpointer)name);
+    if (name)
+        names_insert(names, g_strdup(name));
 }
 
 static void append_attribute(GString *text, const char *attribute, const GPtrArray *names)
@@ -29,9 +25,9 @@ char *annotation_text(const Loop *loop)
 {
     if (!pattern_is_parallel(loop->pattern) && loop->pattern != PATTERN_PIPELINE)
         return NULL;
-    g_autoptr(GPtrArray) inputs = g_ptr_array_new();
-    g_autoptr(GPtrArray) outputs = g_ptr_array_new();
-    g_autoptr(GPtrArray) reduced = g_ptr_array_new();
+    g_autoptr(GPtrArray) inputs = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) outputs = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) reduced = g_ptr_array_new_with_free_func(g_free);
     EACH (const Path, path, loop->inputs)
         add_variable(inputs, path);
     EACH (const Storage, storage, loop->storage) {

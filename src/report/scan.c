@@ -19,40 +19,6 @@ static void append_list(GString *out, const char *label, GPtrArray *items)
     g_ptr_array_unref(items);
 }
 
-static int compare_texts(gconstpointer a, gconstpointer b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-static GPtrArray *describe_storage(const Loop *loop)
-{
-    GPtrArray *texts = g_ptr_array_new_with_free_func(g_free);
-    EACH (const Storage, storage, loop->storage)
-        g_ptr_array_add(texts, words_storage(storage));
-    g_ptr_array_sort(texts, compare_texts);
-    return texts;
-}
-
-static void append_guards(GString *out, const Loop *loop)
-{
-    g_autoptr(GPtrArray) guards = g_ptr_array_new_with_free_func(g_free);
-    EACH (const Hazard, hazard, loop->hazards)
-        if (hazard->guard)
-            g_ptr_array_add(guards, guard_text(hazard->guard));
-    g_ptr_array_sort(guards, compare_texts);
-    EACH (const char, guard, guards)
-        if (guard_index == 0 || !g_str_equal(guard, guards->pdata[guard_index - 1]))
-            append_row(out, "guard", g_strdup(guard));
-}
-
-static char *describe_pattern(const Loop *loop)
-{
-    bool was_traced = loop->traced || loop->dynamic_pattern != PATTERN_UNKNOWN;
-    return g_strdup_printf("%s (static: %s, trace: %s)", pattern_name(loop->pattern),
-                           pattern_name(loop->static_pattern),
-                           was_traced ? pattern_name(loop->dynamic_pattern) : "not traced");
-}
-
 static char *describe_bound(double share, unsigned threads)
 {
     g_autofree char *here = words_ratio(amdahl_speedup(share, threads));
@@ -81,12 +47,14 @@ static void append_loop(GString *out, Listing *listing, const Verdict *verdict, 
     append_heading(out, listing, loop, profiled);
     if (profiled)
         append_row(out, "trips", words_trips(loop));
-    append_row(out, "pattern", describe_pattern(loop));
-    append_row(out, "evidence", g_strdup_printf("%s: %s", evidence_name(evidence), words_evidence(evidence)));
-    append_guards(out, loop);
+    append_row(out, "pattern", words_pattern(loop));
+    append_row(out, "evidence", words_evidence(evidence));
+    g_autoptr(GPtrArray) guards = words_guards(loop);
+    EACH (const char, guard, guards)
+        append_row(out, "guard", g_strdup(guard));
     append_list(out, "inputs", loop_input_names(loop));
     append_list(out, "outputs", loop_output_names(loop));
-    append_list(out, "storage", describe_storage(loop));
+    append_list(out, "storage", words_storage(loop));
     append_row(out, "moves", verdict->plan ? words_list(verdict->phrases) : g_strdup("none: it stays sequential"));
     if (profiled)
         append_row(out, verdict->plan ? "at best" : "forgone", describe_bound(loop->share, threads));

@@ -50,14 +50,35 @@ char *words_trips(const Loop *loop)
     return g_string_free(text, FALSE);
 }
 
-char *words_storage(const Storage *storage)
+char *words_pattern(const Loop *loop)
 {
-    if (storage->role == ROLE_REDUCTION)
-        return g_strdup_printf("%s (%s: %s)", storage->name, role_name(storage->role), reduce_op_name(storage->op));
-    return g_strdup_printf("%s (%s)", storage->name, role_name(storage->role));
+    bool was_traced = loop->traced || loop->dynamic_pattern != PATTERN_UNKNOWN;
+    return g_strdup_printf("%s (static: %s, trace: %s)", pattern_name(loop->pattern),
+                           pattern_name(loop->static_pattern),
+                           was_traced ? pattern_name(loop->dynamic_pattern) : "not traced");
 }
 
-const char *words_evidence(Evidence evidence)
+GPtrArray *words_storage(const Loop *loop)
+{
+    GPtrArray *texts = g_ptr_array_new_with_free_func(g_free);
+    EACH (const Storage, storage, loop->storage) {
+        bool reduced = storage->role == ROLE_REDUCTION;
+        names_insert(texts, g_strdup_printf("%s (%s%s%s)", storage->name, role_name(storage->role), reduced ? ": " : "",
+                                            reduced ? reduce_op_name(storage->op) : ""));
+    }
+    return texts;
+}
+
+GPtrArray *words_guards(const Loop *loop)
+{
+    GPtrArray *texts = g_ptr_array_new_with_free_func(g_free);
+    EACH (const Hazard, hazard, loop->hazards)
+        if (hazard->guard)
+            names_insert(texts, guard_text(hazard->guard));
+    return texts;
+}
+
+char *words_evidence(Evidence evidence)
 {
     static const char *const meanings[] = {
         [EVIDENCE_NONE] = "not shown to be safe",
@@ -67,5 +88,5 @@ const char *words_evidence(Evidence evidence)
         [EVIDENCE_GUARDED] = "a check at run time falls back to the original order",
         [EVIDENCE_PROVEN] = "independent on every input, by static analysis",
     };
-    return meanings[evidence];
+    return g_strdup_printf("%s: %s", evidence_name(evidence), meanings[evidence]);
 }

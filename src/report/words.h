@@ -15,7 +15,10 @@ char *words_count(guint64 count, const char *noun);
 char *words_list(const GPtrArray *items);
 // "1000 iterations", or "3 to 80 iterations (mean 41), entered 200 times".
 char *words_trips(const Loop *loop);
-// "sum (reduction: +)"
-char *words_storage(const Storage *storage);
-// What a level of evidence means, as a static phrase.
-const char *words_evidence(Evidence evidence);
+// "map (static: unknown, trace: map)"
+char *words_pattern(const Loop *loop);
+// What the loop writes, each like "sum (reduction: +)", and its guards: sorted texts (char *), each once.
+GPtrArray *words_storage(const Loop *loop);
+GPtrArray *words_guards(const Loop *loop);
+// The level's name, and what it means.
+char *words_evidence(Evidence evidence);

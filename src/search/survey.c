@@ -91,6 +91,28 @@ Loop *survey_find_loop(const Survey *survey, Location typed, const char *option,
     return NULL;
 }
 
+static GPtrArray *refuse(Loop *loop, const char *message, const char *advice)
+{
+    Reason *reason = reason_new(loop->where, NULL, "%s", message);
+    reason->advice = g_strdup(advice);
+    loop_add_reason(loop, reason);
+    return g_ptr_array_new();
+}
+
+GPtrArray *survey_offer(const Survey *survey, Loop *loop)
+{
+    if (!loop->analysed)
+        return g_ptr_array_new();
+    g_autoptr(GPtrArray) offers = moves_offer(&survey->moves, loop);
+    if (offers->len && !project_can_edit(survey->project, loop->where.file))
+        return refuse(loop, "the build generates this file, so a patch to it would not last",
+                      "move the loop into a source file of your own");
+    if (offers->len && loop_inside(loop, loop))
+        return refuse(loop, "the loop runs inside itself through recursion, and parallel loops are never nested",
+                      "give the outermost level of the recursion a loop of its own");
+    return g_steal_pointer(&offers);
+}
+
 void survey_explain(const Survey *survey, Verdict *verdict)
 {
     Loop *loop = loops_find(survey->moves.loops, verdict->loop->where);

@@ -24,5 +24,8 @@ bool survey_discover(Survey *survey, const DiscoverRequest *request, GError **er
 // Fails, naming `option` and the nearest loop, if no loop is at the place that the user typed.
 Loop *survey_find_loop(const Survey *survey, Location typed, const char *option, GError **error);
 
+// The loop's Offers, the highest gain first. If there are none and the loop was analysed, its reasons say why.
+GPtrArray *survey_offer(const Survey *survey, Loop *loop);
+
 // Readies a verdict for people: spells and sorts its loop's reasons, and puts its plan into words.
 void survey_explain(const Survey *survey, Verdict *verdict);

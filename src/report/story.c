@@ -1,0 +1,234 @@
+#include "report/story.h"
+
+#include "base/each.h"
+#include "model/overview.h"
+#include "report/words.h"
+
+#include <math.h>
+
+// A loop whose unlocking would gain less than this is not worth the user's trouble.
+#define WORTHWHILE_RATIO 1.03
+
+char *story_headline(const Result *result)
+{
+    if (!result_changed(result))
+        return g_strdup("Nothing was changed");
+    g_autofree char *ratio = words_ratio(result->speedup.ratio);
+    g_autofree char *threads = words_count(result->threads, "thread");
+    return g_strdup_printf(result->forced ? "Forced plan: %s the original's speed on %s" : "%s faster on %s", ratio,
+                           threads);
+}
+
+static bool any_outcome(const Result *result, Outcome outcome)
+{
+    EACH (const Verdict, verdict, result->verdicts)
+        if (verdict->outcome == outcome && story_mentions(verdict))
+            return true;
+    return false;
+}
+
+static const char *why_unchanged(const Result *result)
+{
+    if (result->forced)
+        return "The forced plan failed its checks.";
+    if (result->threads == 1)
+        return "One thread cannot gain from parallel loops; see --threads.";
+    if (any_outcome(result, OUTCOME_NO_GAIN))
+        return "No parallel version measured faster than the original.";
+    if (any_outcome(result, OUTCOME_FAILED))
+        return "No parallel version passed its checks.";
+    if (any_outcome(result, OUTCOME_UNTRIED))
+        return "The time ran out before a faster version was found; raise --budget.";
+    if (any_outcome(result, OUTCOME_SMALL))
+        return "The loops that can run in parallel do too little work in these workloads to pay for threads.";
+    if (any_outcome(result, OUTCOME_REFUSED))
+        return "No hot loop can safely run in parallel.";
+    return "No loop of the program takes a measurable part of the run time.";
+}
+
+char *story_measurement(const Result *result)
+{
+    Speedup speedup = result->speedup;
+    if (!result_changed(result))
+        return g_strdup(why_unchanged(result));
+    if (!speedup.rounds)
+        return g_strdup("Estimated from the search's timings; the final timing was not reached.");
+
+    g_autofree char *before = words_seconds(speedup.baseline_seconds);
+    g_autofree char *after = words_seconds(speedup.seconds);
+    g_autofree char *rounds = words_count(speedup.rounds, "round");
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "From %s to %s", before, after);
+    if (!result->timed_workload)
+        g_string_append(text, " on all workloads together");
+    else if (json_array_size(json_object_get(result->reference, "workloads")) != 1)
+        g_string_append_printf(text, " on workload '%s'", result->timed_workload);
+    if (isfinite(speedup.high))
+        g_string_append_printf(text, "; 95%% interval %.2fx to %.2fx, from %s.", speedup.low, speedup.high, rounds);
+    else
+        g_string_append_printf(text, "; %s, too few for an interval.", rounds);
+    return g_string_free(text, FALSE);
+}
+
+bool story_mentions(const Verdict *verdict)
+{
+    if (verdict->outcome == OUTCOME_PARALLEL || verdict->outcome == OUTCOME_FAILED)
+        return true;
+    return verdict->outcome != OUTCOME_INSIDE && verdict->loop->share >= LOOP_HOT_SHARE;
+}
+
+char *story_loop(const Verdict *verdict)
+{
+    static const char *const phrases[] = {
+        [OUTCOME_INSIDE] = "runs inside a parallel loop",
+        [OUTCOME_AROUND] = "sequential: loops inside it run in parallel instead",
+        [OUTCOME_REFUSED] = "sequential: no move applies",
+        [OUTCOME_FAILED] = "sequential: its parallel version failed",
+        [OUTCOME_NO_GAIN] = "sequential: threads did not make it measurably faster",
+        [OUTCOME_SMALL] = "sequential: too little work to gain measurably from threads",
+        [OUTCOME_UNTRIED] = "sequential: not tried",
+    };
+    const Loop *loop = verdict->loop;
+    if (verdict->outcome == OUTCOME_PARALLEL) {
+        g_autofree char *moves = words_list(verdict->phrases);
+        return g_strdup_printf("%s [%s]", moves, evidence_name(verdict->evidence));
+    }
+    if (verdict->outcome == OUTCOME_REFUSED && loop->reasons->len)
+        return g_strdup_printf("sequential: %s", ((Reason *)loop->reasons->pdata[0])->message);
+    if (verdict->outcome == OUTCOME_FAILED && verdict->detail)
+        return g_strdup_printf("sequential: its parallel version %s", verdict->detail);
+    return g_strdup(phrases[verdict->outcome]);
+}
+
+// The further speedup if the loop ran in parallel in place of those inside it.
+static double further_gain(const Result *result, const Loop *loop)
+{
+    g_autoptr(GPtrArray) parallel = g_ptr_array_new();
+    EACH (const Verdict, verdict, result->verdicts)
+        if (verdict->outcome == OUTCOME_PARALLEL)
+            g_ptr_array_add(parallel, (gpointer)verdict->loop);
+    double now = amdahl_speedup(loops_share(parallel), result->threads);
+    g_ptr_array_add(parallel, (gpointer)loop);
+    return amdahl_speedup(loops_share(parallel), result->threads) / now;
+}
+
+static void add_once(GPtrArray *sentences, const char *sentence)
+{
+    if (sentence && !g_ptr_array_find_with_equal_func(sentences, sentence, g_str_equal, NULL))
+        g_ptr_array_add(sentences, g_strdup(sentence));
+}
+
+static void add_unlocking(GPtrArray *sentences, const Loop *loop, const Listing *listing)
+{
+    if (loop->reasons->len)
+        add_once(sentences, ((Reason *)loop->reasons->pdata[0])->advice);
+    if (!pattern_is_parallel(loop->pattern) || !loop_has_open_hazard(loop))
+        return;
+    EACH (const Hazard, hazard, loop->hazards)
+        if (!hazard->guard && sentences->len < 3)
+            add_once(sentences, hazard->advice);
+    EACH (const char, sentence, sentences)
+        if (strstr(sentence, "--assume"))
+            return;
+    g_autofree char *file = listing_file(listing, loop->where.file);
+    g_ptr_array_add(sentences, g_strdup_printf("if no input of yours can do that, vouch for it with --assume %s:%u",
+                                               file, loop->where.line));
+}
+
+GPtrArray *story_prospects(const Result *result, const Verdict *verdict, const Listing *listing)
+{
+    GPtrArray *sentences = g_ptr_array_new_with_free_func(g_free);
+    if (verdict->advice)
+        g_ptr_array_add(sentences, g_strdup_printf("a narrow miss: %s would admit it", verdict->advice));
+    double gain = further_gain(result, verdict->loop);
+    bool locked = verdict->outcome == OUTCOME_REFUSED || verdict->outcome == OUTCOME_FAILED;
+    if (!locked || gain < WORTHWHILE_RATIO)
+        return sentences;
+    g_ptr_array_add(sentences, g_strdup_printf("in parallel it would gain up to %.2fx%s", gain,
+                                               result_changed(result) ? " more" : ""));
+    if (verdict->outcome == OUTCOME_REFUSED)
+        add_unlocking(sentences, verdict->loop, listing);
+    return sentences;
+}
+
+static void row_free(StoryRow *row)
+{
+    g_free(row->text);
+    g_free(row);
+}
+
+// Takes `text`.
+static void add_row(GPtrArray *rows, const char *label, char *text)
+{
+    StoryRow *row = g_new(StoryRow, 1);
+    *row = (StoryRow){label, text};
+    g_ptr_array_add(rows, row);
+}
+
+static void add_checks(GPtrArray *rows, const Result *result)
+{
+    if (result->winner->races)
+        add_row(rows, "Races",
+                g_strdup("This program has races or reordered random draws, as --allow-races permits. Its results "
+                         "can differ from run to run, inside your bound."));
+    const char *race_check = json_string_value(json_object_get(result->race_check, "detail"));
+    add_row(rows, "Race check", g_strdup(race_check ? race_check : "Not run: the tuning was interrupted."));
+    add_row(rows, "Guarantee",
+            result->guarantee ? guarantee_sentence(result->guarantee)
+                              : g_strdup("None yet: the tuning was interrupted. `heddle verify` makes the test."));
+}
+
+// Whether every loop of `part` is in `whole`, in whatever version.
+static bool plan_within(const Plan *part, const Plan *whole)
+{
+    EACH (const LoopPlan, loop, part->loops)
+        if (!plan_find(whole, loop->where))
+            return false;
+    return true;
+}
+
+GPtrArray *story_assurance(const Result *result)
+{
+    GPtrArray *rows = g_ptr_array_new_with_free_func((GDestroyNotify)row_free);
+    if (result->interrupted)
+        add_row(rows, "Interrupted", g_strdup("This is the best plan that was found before Ctrl-C."));
+    EACH (const char, note, result->notes)
+        add_row(rows, "Note", g_strdup(note));
+    if (result_changed(result))
+        add_checks(rows, result);
+    // A loop that is parallel anyway has no line of its own for this.
+    EACH (const Candidate, candidate, result->candidates) {
+        if (candidate->advice && result_changed(result) && plan_within(candidate->plan, result->winner->plan)) {
+            add_row(rows, "Near miss",
+                    g_strdup_printf("Candidate %u differed: %s. %s would admit it.", candidate->number,
+                                    candidate->failure, candidate->advice));
+            break;
+        }
+    }
+    int row = result_measured_row(result);
+    if (row > 0)
+        add_row(rows, "Limited by", g_strdup(breakdown_limit(result->breakdown, (guint)row)));
+    return rows;
+}
+
+GPtrArray *story_next_steps(const Result *result, const char *out)
+{
+    GPtrArray *rows = g_ptr_array_new_with_free_func((GDestroyNotify)row_free);
+    if (!result_changed(result)) {
+        add_row(rows, "Next", g_strdup("`heddle scan` with the same options shows each reason in your source."));
+        return rows;
+    }
+    bool plain = strspn(out, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._-") == strlen(out);
+    g_autofree char *quoted = plain ? g_strdup(out) : g_shell_quote(out);
+    g_autofree char *option = g_str_equal(out, "heddle-out") ? g_strdup("") : g_strconcat(" --out ", quoted, NULL);
+    g_autofree char *patch = g_build_filename(out, "heddle.patch", NULL);
+    g_autofree char *program = g_build_filename(out, "program", NULL);
+    if (result->build_advice)
+        add_row(rows, "Build", g_strdup(result->build_advice));
+    add_row(
+        rows, "Next",
+        g_strdup_printf("Run %s as it is, or review %s and take it with `heddle apply%s`.", program, patch, option));
+    if (result->guarantee && !result->guarantee->accepted)
+        add_row(rows, "Then", g_strdup_printf("`heddle verify%s` completes the statistical test.", option));
+    return rows;
+}

@@ -1,0 +1,290 @@
+// Decides which loops run in parallel: hottest first, outer before inner, and in groups when each gains little.
+#include "search/state.h"
+
+#include "base/each.h"
+
+// Loops inside another go first if together they promise this many times its gain.
+#define INNER_ADVANTAGE 1.25
+// A loop disappoints if it saved less than this part of what the loops inside it promise.
+#define DISAPPOINTING 0.6
+// Batches of variations for a loop whose best guess is wrong or slow.
+#define RESCUE_BATCHES 2
+
+// A group is a list of Prospects, none inside another.
+static double group_gain(const GPtrArray *group)
+{
+    double gain = 0;
+    EACH (const Prospect, prospect, group)
+        gain += prospect_gain(prospect);
+    return gain;
+}
+
+static GPtrArray *group_versions(const GPtrArray *group)
+{
+    GPtrArray *versions = g_ptr_array_new();
+    EACH (const Prospect, prospect, group)
+        g_ptr_array_add(versions, prospect->version);
+    return versions;
+}
+
+static Candidate *group_candidate(Search *search, const GPtrArray *group)
+{
+    g_autoptr(GPtrArray) versions = group_versions(group);
+    return search_propose(search, versions);
+}
+
+static GPtrArray *group_half(const GPtrArray *group, guint half)
+{
+    GPtrArray *part = g_ptr_array_new();
+    EACH (Prospect, prospect, group)
+        if ((prospect_index >= group->len / 2) == half)
+            g_ptr_array_add(part, prospect);
+    return part;
+}
+
+static bool group_admits(const GPtrArray *group, const Prospect *prospect)
+{
+    EACH (const Prospect, member, group)
+        if (prospects_nest(member, prospect))
+            return false;
+    return true;
+}
+
+static void group_retire(const GPtrArray *group, Outcome outcome, const Candidate *lost)
+{
+    EACH (Prospect, prospect, group)
+        prospect_retire(prospect, outcome, lost);
+}
+
+// Times the group's candidate, which is fit, and adopts it if it wins.
+static bool group_wins(Search *search, const GPtrArray *group, Proof proof)
+{
+    g_autoptr(GPtrArray) versions = group_versions(group);
+    Candidate *candidate = search_propose(search, versions);
+    if (!search_contest_one(search, candidate, proof))
+        return false;
+    search_adopt(search, candidate, versions);
+    return true;
+}
+
+// Whether it could join the best plan, were `except` (may be NULL) not in it.
+static bool is_free(const Search *search, const Prospect *prospect, const Prospect *except)
+{
+    if (!prospect_is_open(prospect))
+        return false;
+    EACH (const Prospect, other, search->prospects)
+        if (other->chosen && other != except && prospects_nest(prospect, other))
+            return false;
+    return true;
+}
+
+// The outermost promising loops inside `outer`, and what they would gain there.
+static GPtrArray *inner_group(const Search *search, const Prospect *outer, double *gain)
+{
+    GPtrArray *group = g_ptr_array_new();
+    *gain = 0;
+    EACH (Prospect, inner, search->prospects) {
+        if (!prospect_inside(inner, outer) || prospect_gain(inner) <= 0 || !is_free(search, inner, outer) ||
+            !group_admits(group, inner))
+            continue;
+        g_ptr_array_add(group, inner);
+        // A callee's loop may spend most of its time under other callers.
+        double share = inner->loop->share, limit = outer->loop->share;
+        *gain += prospect_gain(inner) * (share > limit ? limit / share : 1);
+    }
+    return group;
+}
+
+static bool yields_to_inner(const Search *search, const Prospect *prospect)
+{
+    double gain;
+    g_ptr_array_unref(inner_group(search, prospect, &gain));
+    return gain > 0 && gain > INNER_ADVANTAGE * prospect_gain(prospect);
+}
+
+static int compare_gains(gconstpointer a, gconstpointer b)
+{
+    double first = prospect_gain(*(Prospect *const *)a), second = prospect_gain(*(Prospect *const *)b);
+    return (first < second) - (first > second);
+}
+
+// The loops whose turn it is, as a group, the highest gain first.
+static GPtrArray *ready_loops(const Search *search)
+{
+    GPtrArray *ready = g_ptr_array_new();
+    EACH (Prospect, prospect, search->prospects) {
+        while (prospect_is_open(prospect) && prospect_gain(prospect) <= 0)
+            prospect_retire(prospect, OUTCOME_SMALL, NULL);
+        if (is_free(search, prospect, NULL) && group_admits(ready, prospect) && !yields_to_inner(search, prospect))
+            g_ptr_array_add(ready, prospect);
+    }
+    g_ptr_array_sort(ready, compare_gains);
+    return ready;
+}
+
+// As many of the ready loops as make a clear gain, or more when time is short of a contest for each such group.
+static GPtrArray *next_group(const Search *search)
+{
+    GPtrArray *group = ready_loops(search);
+    double contests = MAX(1, search_contests_left(search) / 2);
+    double wanted = MAX(GAIN_CLEAR * search->time, group_gain(group) / contests);
+    double gain = 0;
+    guint size = 0;
+    while (size < group->len && gain < wanted)
+        gain += prospect_gain(group->pdata[size++]);
+    g_ptr_array_set_size(group, (gint)size);
+    return group;
+}
+
+// Accuracy first: looks for a version of the same shape that is right, and makes it the current one.
+static bool repair(Search *search, Prospect *prospect)
+{
+    Version *safest = version_safest(prospect->version);
+    for (guint batch = 0; batch < RESCUE_BATCHES && (batch == 0 || search_has_time(search)); batch++) {
+        g_autoptr(GPtrArray) versions = prospect_variations(prospect, SEARCH_BATCH - (safest != NULL), false);
+        if (safest)
+            g_ptr_array_insert(versions, 0, g_steal_pointer(&safest));
+        g_autoptr(GPtrArray) candidates = g_ptr_array_new();
+        Candidate *fit = search_screen_each(search, versions, candidates);
+        guint index;
+        if (fit && g_ptr_array_find(candidates, fit, &index)) {
+            prospect_take(prospect, versions->pdata[index]);
+            return true;
+        }
+    }
+    return false;
+}
+
+// Adds to `sound` those loops of the group that build and give right results, finding the others by bisection.
+static void sift(Search *search, const GPtrArray *group, GPtrArray *sound)
+{
+    Candidate *candidate = group_candidate(search, group);
+    if (search_screen_one(search, candidate) || (group->len == 1 && repair(search, group->pdata[0]))) {
+        g_ptr_array_extend(sound, (GPtrArray *)group, NULL, NULL);
+    } else if (!search->error && group->len == 1) {
+        group_retire(group, OUTCOME_FAILED, candidate);
+    } else if (!search->error) {
+        g_autoptr(GPtrArray) first = group_half(group, 0);
+        g_autoptr(GPtrArray) second = group_half(group, 1);
+        g_autoptr(GPtrArray) both = g_ptr_array_new();
+        g_ptr_array_add(both, group_candidate(search, first));
+        g_ptr_array_add(both, group_candidate(search, second));
+        search_screen(search, both);
+        sift(search, first, sound);
+        sift(search, second, sound);
+    }
+}
+
+// Then speed: varies a version that is right and no faster, at `ratio` times the best plan's speed. Two objects may
+// each be a bottleneck, so the variations that lose by less are kept, and tried together.
+static bool rescue(Search *search, Prospect *prospect, double ratio)
+{
+    g_autoptr(Version) combined = version_copy(prospect->version);
+    guint improvements = 0;
+    for (guint batch = 0; batch < RESCUE_BATCHES && search_has_time(search); batch++) {
+        g_autoptr(GPtrArray) versions = prospect_variations(prospect, SEARCH_BATCH, false);
+        g_autoptr(GPtrArray) candidates = g_ptr_array_new();
+        if (search_try_each(search, versions, candidates))
+            return true;
+        EACH (const Candidate, candidate, candidates)
+            if (candidate_is_fit(candidate) && candidate->timing.ratio > (1 + GAIN_CLEAR) * ratio)
+                improvements += version_merge(combined, prospect->version, versions->pdata[candidate_index]);
+    }
+    if (improvements < 2 || !search_has_time(search))
+        return false;
+    return search_try(search, combined);
+}
+
+static void try_group(Search *search, const GPtrArray *group);
+
+static void try_halves(Search *search, const GPtrArray *group, const Candidate *lost)
+{
+    for (guint i = 0; i < 2 && search_has_time(search); i++) {
+        g_autoptr(GPtrArray) half = group_half(group, i);
+        if (group_gain(half) >= GAIN_FAINT * search->time)
+            try_group(search, half);
+        else
+            group_retire(half, OUTCOME_NO_GAIN, lost);
+    }
+}
+
+// Unless time runs out, every loop of the group ends up in the best plan, or moves on to its next offer.
+static void try_group(Search *search, const GPtrArray *group)
+{
+    g_autoptr(GPtrArray) sound = g_ptr_array_new();
+    sift(search, group, sound);
+    if (search->error || !sound->len)
+        return;
+    Candidate *candidate = group_candidate(search, sound);
+    if (search_screen_one(search, candidate) && group_wins(search, sound, PROOF_MEASURED))
+        return;
+    if (search->error || !candidate_is_fit(search->best))
+        return;
+
+    Prospect *only = sound->len == 1 ? sound->pdata[0] : NULL;
+    if (!only)
+        try_halves(search, sound, candidate);
+    else if (!candidate_is_fit(candidate))
+        try_group(search, sound); // the timed workload showed it wrong, which sifting now sees
+    else if (prospect_gain(only) < GAIN_CLEAR * search->time || !rescue(search, only, candidate->timing.ratio))
+        prospect_retire(only, OUTCOME_NO_GAIN, candidate);
+}
+
+// Without a plan there is nothing to save the time for, and even a spent budget allows one contest.
+static bool may_go_on(const Search *search)
+{
+    if (search->error || !candidate_is_fit(search->best))
+        return false;
+    if (search->best->number == 0 && (search->contests == 0 || search_now(search) < budget_end(&search->budget)))
+        return true;
+    return search_has_time(search);
+}
+
+void search_grow(Search *search)
+{
+    while (may_go_on(search)) {
+        g_autoptr(GPtrArray) group = next_group(search);
+        if (!group->len)
+            return;
+        if (group_gain(group) < GAIN_FAINT * search->time)
+            group_retire(group, OUTCOME_SMALL, NULL);
+        else
+            try_group(search, group);
+    }
+}
+
+static void try_inner_loops(Search *search, Prospect *outer)
+{
+    double promised;
+    g_autoptr(GPtrArray) group = inner_group(search, outer, &promised);
+    if (outer->saved >= DISAPPOINTING * promised || promised - outer->saved < GAIN_CLEAR * search->time)
+        return;
+    g_autoptr(GPtrArray) sound = g_ptr_array_new();
+    sift(search, group, sound);
+    if (sound->len && search_screen_one(search, group_candidate(search, sound)))
+        group_wins(search, sound, PROOF_SIGNIFICANT);
+}
+
+// Another program can hold a core for the whole of a contest, which makes any parallel loop look useless.
+static void time_again(Search *search, Prospect *prospect)
+{
+    g_autoptr(Version) version = g_steal_pointer(&prospect->runner_up);
+    double gain = version_offer(version)->gain;
+    EACH (const Prospect, other, search->prospects)
+        if (other->chosen && prospects_nest(prospect, other))
+            gain -= other->saved;
+    if (gain >= GAIN_LARGE * search->time)
+        search_try(search, version);
+}
+
+void search_reconsider(Search *search)
+{
+    EACH (Prospect, prospect, search->prospects) {
+        if (!may_go_on(search))
+            return;
+        if (prospect->chosen)
+            try_inner_loops(search, prospect);
+        else if (prospect->runner_up)
+            time_again(search, prospect);
+    }
+}

@@ -1,0 +1,184 @@
+#include "search/tuning.h"
+
+#include "base/each.h"
+#include "base/error.h"
+#include "base/interrupt.h"
+#include "base/progress.h"
+#include "project/workload.h"
+#include "search/search.h"
+#include "trial/thread_time.h"
+
+static GArray *parse_forces(const Options *options, GError **error)
+{
+    g_autoptr(GArray) forces = g_array_new(FALSE, TRUE, sizeof(Force));
+    g_array_set_size(forces, options->force->len);
+    EACH (const char, text, options->force)
+        if (!force_parse(text, &g_array_index(forces, Force, text_index), error))
+            return NULL;
+    return g_steal_pointer(&forces);
+}
+
+static void forced_loop_clear(ForcedLoop *forced)
+{
+    loop_plan_free(forced->plan);
+}
+
+static void add_reasons_to_error(const Survey *survey, Loop *loop, GError **error)
+{
+    loop_spell_reasons(loop, sources_spell, survey->moves.sources);
+    GString *message = g_string_new((*error)->message);
+    EACH (const Reason, reason, loop->reasons) {
+        g_autofree char *place = location_text(reason->where);
+        if (!strstr(message->str, reason->message))
+            g_string_append_printf(message, "\n%s: note: %s", place, reason->message);
+    }
+    g_free((*error)->message);
+    (*error)->message = g_string_free(message, FALSE);
+}
+
+static bool check_unnested(const Loop *loop, const GPtrArray *others, GError **error)
+{
+    EACH (const Loop, other, others) {
+        if (loop_inside(loop, other)) {
+            g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED,
+                        "--force: the loop at %s:%u runs inside the one at %s:%u, and parallel loops are never nested",
+                        loop->where.file, loop->where.line, other->where.file, other->where.line);
+            return false;
+        }
+    }
+    return true;
+}
+
+// A ForcedLoop for each loop that `forces` name.
+static GArray *plan_forces(const Survey *survey, const GArray *forces, GError **error)
+{
+    g_autoptr(GPtrArray) loops = g_ptr_array_new();
+    for (guint i = 0; i < forces->len; i++) {
+        Loop *loop = survey_find_loop(survey, g_array_index(forces, Force, i).where, "--force", error);
+        if (!loop)
+            return NULL;
+        if (!g_ptr_array_find(loops, loop, NULL))
+            g_ptr_array_add(loops, loop);
+    }
+    g_autoptr(GArray) forced = g_array_new(FALSE, FALSE, sizeof(ForcedLoop));
+    g_array_set_clear_func(forced, (GDestroyNotify)forced_loop_clear);
+    EACH (Loop, loop, loops) {
+        if (!check_unnested(loop, loops, error))
+            return NULL;
+        ForcedLoop one = {0};
+        GError *refusal = NULL;
+        if (!(one.plan = moves_force(&survey->moves, loop, forces, &one.evidence, &refusal))) {
+            add_reasons_to_error(survey, loop, &refusal);
+            g_propagate_error(error, refusal);
+            return NULL;
+        }
+        g_array_append_val(forced, one);
+    }
+    return g_steal_pointer(&forced);
+}
+
+static Budget make_budget(const Survey *survey, double start, double build_seconds)
+{
+    guint count = reference_count(survey->reference);
+    g_autofree double *seconds = g_new(double, count);
+    for (guint i = 0; i < count; i++)
+        seconds[i] = reference_seconds(survey->reference, i);
+    return budget_make(start, project_options(survey->project)->budget, seconds, count, build_seconds);
+}
+
+static void describe_run(const Survey *survey, const Budget *budget, Result *result)
+{
+    const Options *options = project_options(survey->project);
+    const GPtrArray *workloads = project_workloads(survey->project);
+    result->root = g_strdup(project_root(survey->project));
+    result->options = options_to_json(options);
+    result->method = g_intern_string(options->guarantee);
+    result->threads = (unsigned)options->threads;
+    result->budget = budget->seconds;
+    result->reference = reference_json(survey->reference);
+    if (budget->workload != CONTEST_ALL_WORKLOADS)
+        result->timed_workload = g_strdup(((Workload *)workloads->pdata[budget->workload])->name);
+    EACH (const char, note, reference_notes(survey->reference))
+        g_ptr_array_add(result->notes, g_strdup(note));
+}
+
+static bool describe_patch(Tuning *tuning, GError **error)
+{
+    Result *result = tuning->result;
+    const GPtrArray *files = workshop_files(tuning->workshop, result->winner);
+    EACH (const EditedFile, file, files)
+        result_add_file(result, file->name, file->before, file->after);
+    if (result_changed(result))
+        result->build_advice = project_build_advice(tuning->survey->project);
+    // The search is over, and a Ctrl-C must not cost its result.
+    interrupt_clear();
+    result->patch = edited_files_diff(files, error);
+    return result->patch != NULL;
+}
+
+// The breakdown only explains the result, so it is skipped when time is short, and its failure is no failure.
+static void measure_breakdown(Tuning *tuning, const Budget *budget)
+{
+    Result *result = tuning->result;
+    double lateness = progress_now() - budget_end(budget);
+    if (!result_changed(result) || result->interrupted || lateness > (result->forced ? 0 : budget->seconds / 10))
+        return;
+    progress_status("measuring where the threads' time goes");
+    result->breakdown =
+        thread_time_measure(tuning->survey->reference, workshop_build(tuning->workshop, result->winner), NULL);
+}
+
+static bool tune(Tuning *tuning, const GArray *forces, double start, GError **error)
+{
+    Survey *survey = tuning->survey;
+    double build_seconds = progress_now() - start;
+    if (!certify_check_options(survey->project, error) ||
+        !(survey->reference = reference_record(survey->project, project_original(survey->project), error)))
+        return false;
+    Budget budget = make_budget(survey, start, build_seconds);
+    progress_set_deadline(budget_end(&budget));
+
+    DiscoverRequest request = {.all = forces->len > 0, .seconds = budget_for_discovery(&budget)};
+    g_autoptr(GArray) forced = NULL;
+    if (!survey_discover(survey, &request, error) || (forces->len && !(forced = plan_forces(survey, forces, error))))
+        return false;
+
+    describe_run(survey, &budget, tuning->result);
+    tuning->workshop = workshop_new(survey);
+    if (!search_run(workshop_lab(tuning->workshop), &budget, survey->moves.loops, forced, tuning->result, error))
+        return false;
+    measure_breakdown(tuning, &budget);
+    EACH (Verdict, verdict, tuning->result->verdicts)
+        survey_explain(survey, verdict);
+    tuning->result->seconds = progress_now() - start;
+    return describe_patch(tuning, error);
+}
+
+Tuning *tuning_run(const Options *options, GError **error)
+{
+    double start = progress_now();
+    g_autoptr(GArray) forces = parse_forces(options, error);
+    g_autoptr(Tuning) tuning = g_new0(Tuning, 1);
+    tuning->result = result_new();
+    bool done = forces && (tuning->survey = survey_open(options, error)) && tune(tuning, forces, start, error);
+    progress_set_deadline(0);
+    return done ? g_steal_pointer(&tuning) : NULL;
+}
+
+void tuning_free(Tuning *tuning)
+{
+    result_free(tuning->result);
+    g_clear_pointer(&tuning->workshop, workshop_free);
+    survey_free(tuning->survey);
+    g_free(tuning);
+}
+
+const char *tuning_program(const Tuning *tuning)
+{
+    return workshop_build(tuning->workshop, tuning->result->winner)->executable;
+}
+
+const char *tuning_original(const Tuning *tuning)
+{
+    return project_original(tuning->survey->project)->executable;
+}

@@ -1,0 +1,19 @@
+// One whole tuning, from the user's options to a verified result. It writes nothing outside the scratch copy.
+#pragma once
+
+#include "search/workshop.h"
+
+typedef struct {
+    Survey *survey;
+    Workshop *workshop;
+    Result *result;
+} Tuning;
+
+// Borrows `options`.
+Tuning *tuning_run(const Options *options, GError **error);
+void tuning_free(Tuning *tuning);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tuning, tuning_free)
+
+// The executables of the winner and of the original, which last as long as the tuning.
+const char *tuning_program(const Tuning *tuning);
+const char *tuning_original(const Tuning *tuning);

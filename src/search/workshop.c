@@ -1,0 +1,220 @@
+#include "search/workshop.h"
+
+#include "base/each.h"
+#include "base/error.h"
+#include "base/interrupt.h"
+#include "search/culprit.h"
+
+// What was made for one candidate.
+typedef struct {
+    GPtrArray *files; // EditedFile
+    Variant variant;
+    const Build *build;
+} Product;
+
+struct Workshop {
+    Lab lab; // first, so that the lab's functions find the rest
+    Survey *survey;
+    GPtrArray *products; // Product, by candidate number; NULL where there is none
+};
+
+// Takes `files`.
+static Product *product_new(GPtrArray *files)
+{
+    Product *product = g_new0(Product, 1);
+    product->files = files;
+    product->variant = (Variant){.files = g_hash_table_new(g_str_hash, g_str_equal), .openmp = OPENMP_ON};
+    EACH (const EditedFile, file, files)
+        g_hash_table_insert(product->variant.files, (gpointer)file->name, file->after);
+    return product;
+}
+
+static void product_free(Product *product)
+{
+    if (!product)
+        return;
+    g_hash_table_unref(product->variant.files);
+    g_ptr_array_unref(product->files);
+    g_free(product);
+}
+
+static Product *product_of(const Lab *lab, const Candidate *candidate)
+{
+    return g_ptr_array_index(((const Workshop *)lab)->products, candidate->number);
+}
+
+static Survey *survey_of(const Lab *lab)
+{
+    return ((const Workshop *)lab)->survey;
+}
+
+static double now(G_GNUC_UNUSED Lab *lab)
+{
+    return (double)g_get_monotonic_time() / G_USEC_PER_SEC;
+}
+
+static GPtrArray *offer(Lab *lab, Loop *loop)
+{
+    return survey_offer(survey_of(lab), loop);
+}
+
+// A compiler's message can fill pages; its first error says enough.
+static void fail_to_build(Candidate *candidate, const char *prefix, const GError *failure)
+{
+    g_auto(GStrv) lines = g_strsplit(failure->message, "\n", -1);
+    const char *line = lines[0];
+    for (guint i = g_strv_length(lines); i-- > 0;)
+        if (strstr(lines[i], "error:") || strstr(lines[i], "undefined reference"))
+            line = lines[i];
+    g_autofree char *text = g_strconcat(prefix, line, NULL);
+    candidate_fail(candidate, FATE_UNBUILT, text, NULL);
+}
+
+static Product *render(Workshop *workshop, Candidate *candidate)
+{
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(GPtrArray) files = moves_render(&workshop->survey->moves, candidate->plan, &failure);
+    for (guint i = 0; files && !failure && i < files->len; i++) {
+        const EditedFile *file = files->pdata[i];
+        if (!project_can_edit(workshop->survey->project, file->name))
+            g_set_error(&failure, HEDDLE_ERROR, HEDDLE_ERROR_FAILED, "it would edit %s, which the build generates",
+                        file->name);
+    }
+    if (failure) {
+        fail_to_build(candidate, "", failure);
+        return NULL;
+    }
+    if (workshop->products->len <= candidate->number)
+        g_ptr_array_set_size(workshop->products, (gint)candidate->number + 1);
+    return workshop->products->pdata[candidate->number] = product_new(g_steal_pointer(&files));
+}
+
+static bool build(Lab *lab, const GPtrArray *candidates, GError **error)
+{
+    g_autoptr(GPtrArray) rendered = g_ptr_array_new();
+    g_autoptr(GArray) variants = g_array_new(FALSE, FALSE, sizeof(Variant));
+    EACH (Candidate, candidate, candidates) {
+        Product *product = render((Workshop *)lab, candidate);
+        if (product) {
+            g_ptr_array_add(rendered, candidate);
+            g_array_append_val(variants, product->variant);
+        }
+    }
+    EACH (Candidate, candidate, rendered) {
+        g_autoptr(GError) failure = NULL;
+        product_of(lab, candidate)->build =
+            project_build(survey_of(lab)->project, &g_array_index(variants, Variant, candidate_index), &failure);
+        if (!interrupt_check(error))
+            return false;
+        if (failure)
+            fail_to_build(candidate, "", failure);
+    }
+    return true;
+}
+
+static bool check_build(Lab *lab, Candidate *candidate, const Build *executable, CheckDepth depth, GError **error)
+{
+    g_auto(Trial) trial = {0};
+    if (!trial_check(survey_of(lab)->reference, executable, depth, &trial, error))
+        return false;
+    // A plan with races may miss now and then. How often is for the statistical test to judge.
+    if (trial.outcome == TRIAL_DIFFERED && candidate->races &&
+        !trial_check(survey_of(lab)->reference, executable, depth, &trial, error))
+        return false;
+    if (trial.outcome != TRIAL_PASSED)
+        candidate_fail(candidate, FATE_WRONG, trial.failure, trial.advice);
+    return true;
+}
+
+static bool check_without_openmp(Lab *lab, Candidate *candidate, GError **error)
+{
+    static const char prefix[] = "without -fopenmp: ";
+    const Survey *survey = survey_of(lab);
+    Variant variant = product_of(lab, candidate)->variant;
+    variant.openmp = OPENMP_OFF;
+    g_autoptr(GError) failure = NULL;
+    const Build *plain = project_build(survey->project, &variant, &failure);
+    if (!plain) {
+        fail_to_build(candidate, prefix, failure);
+        return interrupt_check(error);
+    }
+    for (guint i = 0; i < reference_count(survey->reference) && candidate_is_fit(candidate); i++) {
+        g_auto(Trial) trial = {0};
+        if (!trial_run(survey->reference, plain, i, 1, &trial, error))
+            return false;
+        if (trial.outcome != TRIAL_PASSED) {
+            g_autofree char *text = g_strconcat(prefix, trial.failure, NULL);
+            candidate_fail(candidate, FATE_WRONG, text, trial.advice);
+        }
+    }
+    return true;
+}
+
+static bool check(Lab *lab, Candidate *candidate, LabCheck kind, GError **error)
+{
+    CheckDepth depth = kind == LAB_SCREEN ? CHECK_QUICK : CHECK_THOROUGH;
+    if (!check_build(lab, candidate, product_of(lab, candidate)->build, depth, error))
+        return false;
+    // A program that uses OpenMP already need not build without it.
+    if (kind == LAB_SCREEN || !candidate_is_fit(candidate) || project_uses_openmp(survey_of(lab)->project))
+        return true;
+    return check_without_openmp(lab, candidate, error);
+}
+
+static GPtrArray *contest(Lab *lab, const GPtrArray *candidates, const ContestRules *rules, GError **error)
+{
+    g_autofree const Build **builds = g_new(const Build *, candidates->len);
+    EACH (const Candidate, candidate, candidates)
+        builds[candidate_index] = product_of(lab, candidate)->build;
+    return contest_run(survey_of(lab)->reference, builds, candidates->len, rules, error);
+}
+
+static bool race_check(Lab *lab, const Candidate *candidate, double seconds, RaceCheck *found, Location *culprit,
+                       GError **error)
+{
+    const Survey *survey = survey_of(lab);
+    const Product *product = product_of(lab, candidate);
+    if (!race_check_run(survey->reference, &product->variant, seconds, found, error))
+        return false;
+    if (found->outcome == RACE_CHECK_RACE)
+        *culprit = culprit_find(&survey->moves, candidate->plan, product->files, found->first);
+    return true;
+}
+
+static Guarantee *certify(Lab *lab, const Candidate *candidate, const CertifyRequest *request, GError **error)
+{
+    return certify_run(survey_of(lab)->reference, product_of(lab, candidate)->build, request, error);
+}
+
+Workshop *workshop_new(Survey *survey)
+{
+    Workshop *workshop = g_new0(Workshop, 1);
+    workshop->lab = (Lab){now, offer, build, check, contest, race_check, certify};
+    workshop->survey = survey;
+    workshop->products = g_ptr_array_new_with_free_func((GDestroyNotify)product_free);
+    Product *original = product_new(g_ptr_array_new());
+    original->build = project_original(survey->project);
+    g_ptr_array_add(workshop->products, original);
+    return workshop;
+}
+
+void workshop_free(Workshop *workshop)
+{
+    g_ptr_array_unref(workshop->products);
+    g_free(workshop);
+}
+
+Lab *workshop_lab(Workshop *workshop)
+{
+    return &workshop->lab;
+}
+
+const Build *workshop_build(const Workshop *workshop, const Candidate *candidate)
+{
+    return product_of(&workshop->lab, candidate)->build;
+}
+
+const GPtrArray *workshop_files(const Workshop *workshop, const Candidate *candidate)
+{
+    return product_of(&workshop->lab, candidate)->files;
+}
