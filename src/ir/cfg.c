@@ -235,6 +235,32 @@ static void locate_loop(const IrModule *module, CfgLoop *loop)
     loop->where = debug_place_location(module, loop->place);
 }
 
+static bool leaves_loop(const CfgLoop *loop, const CfgBlock *block)
+{
+    EACH (CfgBlock, next, block->successors)
+        if (!cfg_loop_contains(loop, next))
+            return true;
+    return false;
+}
+
+// clang places the branch on a condition at the statement's keyword, and for a range-for at its colon.
+static CfgBlock *find_test(const IrModule *module, const CfgLoop *loop)
+{
+    CfgBlock *found = NULL;
+    EACH (CfgBlock, block, loop->blocks) {
+        LLVMValueRef end = LLVMGetBasicBlockTerminator(block->llvm);
+        if (block->loop != loop || !LLVMIsABranchInst(end) || !leaves_loop(loop, block) ||
+            g_ptr_array_find(loop->latches, block, NULL))
+            continue;
+        Location where = debug_location(module, end);
+        if (location_equal(where, loop->where))
+            return block;
+        if (!found && where.file == loop->where.file && where.line == loop->where.line)
+            found = block;
+    }
+    return found;
+}
+
 Cfg *cfg_new(const IrModule *module, LLVMValueRef function)
 {
     g_assert(LLVMGetFirstBasicBlock(function));
@@ -248,8 +274,10 @@ Cfg *cfg_new(const IrModule *module, LLVMValueRef function)
     find_dominators(cfg);
     number_dominator_tree(cfg);
     find_loops(cfg);
-    EACH (CfgLoop, loop, cfg->loops)
+    EACH (CfgLoop, loop, cfg->loops) {
         locate_loop(module, loop);
+        loop->test = loop->from_goto ? NULL : find_test(module, loop);
+    }
     return cfg;
 }
 
@@ -284,4 +312,9 @@ bool cfg_loop_contains(const CfgLoop *loop, const CfgBlock *block)
 bool cfg_loop_defines(const CfgLoop *loop, LLVMValueRef value)
 {
     return LLVMIsAInstruction(value) && cfg_loop_contains(loop, cfg_block(loop->cfg, LLVMGetInstructionParent(value)));
+}
+
+bool cfg_exit_skips_body(const CfgLoop *loop, const CfgBlock *block)
+{
+    return loop->test && cfg_dominates(block, loop->test);
 }

@@ -25,6 +25,7 @@ struct CfgLoop {
     CfgBlock *header;
     GPtrArray *blocks;     // CfgBlock in reverse post-order, header first, those of inner loops included
     GPtrArray *latches;    // CfgBlock: the sources of its back edges
+    CfgBlock *test; // ends the condition of a `for` or `while` that is tested before the body; or NULL
     CfgLoop *parent;       // or NULL
     GPtrArray *children;   // CfgLoop, by their headers' order
     guint depth;           // 1 for an outermost loop
@@ -54,3 +55,5 @@ bool cfg_dominates(const CfgBlock *above, const CfgBlock *below);
 bool cfg_loop_contains(const CfgLoop *loop, const CfgBlock *block);
 // Whether `value` is an instruction in one of the loop's blocks.
 bool cfg_loop_defines(const CfgLoop *loop, LLVMValueRef value);
+// Whether leaving the loop from `block` means that the last visit of the header only tested the condition.
+bool cfg_exit_skips_body(const CfgLoop *loop, const CfgBlock *block);

@@ -126,10 +126,16 @@ void ir_module_free(IrModule *module)
 
 bool ir_module_run_passes(IrModule *module, const char *pipeline, GError **error)
 {
+    return ir_module_run_passes_for(module, pipeline, NULL, error);
+}
+
+bool ir_module_run_passes_for(IrModule *module, const char *pipeline, LLVMTargetMachineRef machine, GError **error)
+{
     // Passes are written for debug records, and some would count intrinsics as code.
     LLVMSetIsNewDbgInfoFormat(module->llvm, true);
     LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-    LLVMErrorRef failure = LLVMRunPasses(module->llvm, pipeline, NULL, options);
+    LLVMPassBuilderOptionsSetSLPVectorization(options, machine != NULL);
+    LLVMErrorRef failure = LLVMRunPasses(module->llvm, pipeline, machine, options);
     LLVMDisposePassBuilderOptions(options);
     module_adopt(module, module->llvm);
     if (!failure)
