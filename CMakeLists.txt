@@ -24,6 +24,7 @@ add_library(heddle_core STATIC ${core_sources})
 target_include_directories(heddle_core PUBLIC src ${PROJECT_SOURCE_DIR})
 target_compile_definitions(heddle_core PUBLIC _GNU_SOURCE HEDDLE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(heddle_core PUBLIC PkgConfig::LIBS heddle_llvm m)
+include(cmake/runtime.cmake)
 
 add_executable(heddle src/cli/main.c)
 target_link_libraries(heddle PRIVATE heddle_core)
