@@ -191,7 +191,7 @@ static bool follow_libraries(const History *history, GPtrArray *flags, GPtrArray
         return false;
     // GNU ld prints (archive)member, and gold and lld print archive(member).
     g_autoptr(GRegex) pattern =
-        g_regex_new("^(?|\\((.+)\\)([^()]+)|(.+)\\(([^()]+)\\)|(.+))$", G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
+        g_regex_new("^(?|\\((.+)\\)([^()\\n]+)|(.+)\\(([^()\\n]+)\\)|(.+))$", G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     for (g_regex_match(pattern, trace->out->str, 0, &match); g_match_info_matches(match);
          g_match_info_next(match, NULL)) {
