@@ -90,3 +90,13 @@ const char *strings_nearest(const GPtrArray *strings, const char *word)
     }
     return nearest;
 }
+
+GPtrArray *strings_matches(const char *pattern, const char *text)
+{
+    GPtrArray *matches = strings_new();
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL))
+        g_ptr_array_add(matches, g_match_info_fetch(match, 0));
+    return matches;
+}

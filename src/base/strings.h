@@ -22,3 +22,6 @@ bool strings_split(GPtrArray *strings, const char *text, const char *what, GErro
 
 // The item that `word` is most likely a misspelling or the start of, or NULL if none is close.
 const char *strings_nearest(const GPtrArray *strings, const char *word);
+
+// Every match of a regular expression in `text`, which may be in any encoding.
+GPtrArray *strings_matches(const char *pattern, const char *text);

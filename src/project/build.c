@@ -353,10 +353,13 @@ const Build *project_adopt(Project *project, const char *executable, GError **er
 static GPtrArray *bitcode_command(const Unit *unit)
 {
     GPtrArray *argv = strings_new();
+    // The user's spelling keeps __FILE__ the same, but a link is named by its target.
+    g_autofree char *spelled = g_canonicalize_filename(unit->spelling, unit->directory);
+    const char *file = g_str_equal(spelled, unit->path) ? unit->spelling : unit->path;
     strings_add(argv, HEDDLE_CLANG);
     flags_add_for_clang(argv, unit);
     strings_add_all(argv, ARGV("-O2", "-g", "-Xclang", "-disable-llvm-passes", "-fstandalone-debug",
-                               "-ffp-contract=off", "-U_FORTIFY_SOURCE", "-emit-llvm", "-c", unit->path));
+                               "-ffp-contract=off", "-U_FORTIFY_SOURCE", "-emit-llvm", "-c", file));
     return argv;
 }
 

@@ -6,6 +6,8 @@
 #include "base/strings.h"
 #include "project/program.h"
 
+enum { DEEPEST_INCLUDE = 2 };
+
 // The records that ended before `link`, which are those that it can have used.
 typedef struct {
     Project *project;
@@ -268,15 +270,19 @@ static bool learn_files(Project *project, GError **error)
     return true;
 }
 
-// A Makefile in one part of a project often reaches into its neighbours.
-static void copy_neighbours(Project *project, const char *text)
+// A Makefile in one part of a project often reaches into its neighbours, itself or through what it includes.
+static void copy_neighbours(Project *project, const char *makefile, int depth)
 {
-    g_autoptr(GRegex) pattern = g_regex_new("(?<![./])(\\.\\./)+\\w[\\w.+-]*", G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(pattern, text, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL)) {
-        g_autofree char *name = g_match_info_fetch(match, 0);
-        tree_add_guess(project->tree, project->options->directory, name);
-    }
+    g_autofree char *path = g_canonicalize_filename(makefile, project->options->directory);
+    g_autofree char *text = NULL;
+    if (depth > DEEPEST_INCLUDE || !g_file_get_contents(path, &text, NULL, NULL))
+        return;
+    g_autoptr(GPtrArray) neighbours = strings_matches("(?<![./])(\\.\\./)+\\w[\\w.+-]*", text);
+    EACH (const char, neighbour, neighbours)
+        tree_add_guess(project->tree, project->options->directory, neighbour);
+    g_autoptr(GPtrArray) included = strings_matches("(?m)^-?include\\s+\\K\\S+", text);
+    EACH (const char, name, included)
+        copy_neighbours(project, name, depth + 1);
 }
 
 static bool copy_project(Project *project, GError **error)
@@ -285,12 +291,8 @@ static bool copy_project(Project *project, GError **error)
     if (!tree_add(project->tree, directory, error) ||
         !tree_add_named(project->tree, directory, project->build_command, error))
         return false;
-    for (const char *const *name = ARGV("Makefile", "makefile", "GNUmakefile", "CMakeLists.txt"); *name; name++) {
-        g_autofree char *path = g_build_filename(directory, *name, NULL);
-        g_autofree char *text = NULL;
-        if (g_file_get_contents(path, &text, NULL, NULL))
-            copy_neighbours(project, text);
-    }
+    for (const char *const *name = ARGV("Makefile", "makefile", "GNUmakefile", "CMakeLists.txt"); *name; name++)
+        copy_neighbours(project, *name, 0);
     return true;
 }
 

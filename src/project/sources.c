@@ -140,12 +140,9 @@ static void copy_files_named_in(Project *project, const char *source)
     g_autofree char *text = NULL;
     if (!g_file_get_contents(source, &text, NULL, NULL))
         return;
-    g_autoptr(GRegex) literal = g_regex_new("\"([^\"\\\\\\n]{2,200})\"", G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(literal, text, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL)) {
-        g_autofree char *name = g_match_info_fetch(match, 1);
+    g_autoptr(GPtrArray) names = strings_matches("\"\\K[^\"\\\\\\n]{2,200}(?=\")", text);
+    EACH (const char, name, names)
         tree_add_guess(project->tree, project->options->directory, name);
-    }
 }
 
 // Named after the first source, unless an input has that name.
