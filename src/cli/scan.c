@@ -19,7 +19,7 @@ static bool discover(Survey *survey, const Options *options, GError **error)
 {
     DiscoverRequest request = {options->all, options->static_only, options->trace_all, DISCOVER_SECONDS};
     if (!options->static_only) {
-        survey->reference = reference_record(survey->project, project_original(survey->project), error);
+        survey->reference = reference_survey(survey->project, project_original(survey->project), error);
         if (!survey->reference)
             return false;
         request.seconds = MAX(request.seconds, DISCOVER_RUNS * reference_total_seconds(survey->reference));

@@ -77,13 +77,14 @@ static GArray *plan_forces(const Survey *survey, const GArray *forces, GError **
     return g_steal_pointer(&forced);
 }
 
-static Budget make_budget(const Survey *survey, double start, double build_seconds)
+static Budget make_budget(const Survey *survey, double start)
 {
     guint count = reference_count(survey->reference);
     g_autofree double *seconds = g_new(double, count);
     for (guint i = 0; i < count; i++)
         seconds[i] = reference_seconds(survey->reference, i);
-    return budget_make(start, project_options(survey->project)->budget, seconds, count, build_seconds);
+    return budget_make(start, project_options(survey->project)->budget, seconds, count,
+                       project_build_seconds(survey->project));
 }
 
 static void describe_run(const Survey *survey, const Budget *budget, Result *result)
@@ -131,11 +132,10 @@ static void measure_breakdown(Tuning *tuning, const Budget *budget)
 static bool tune(Tuning *tuning, const GArray *forces, double start, GError **error)
 {
     Survey *survey = tuning->survey;
-    double build_seconds = progress_now() - start;
     if (!certify_check_options(survey->project, error) ||
         !(survey->reference = reference_record(survey->project, project_original(survey->project), error)))
         return false;
-    Budget budget = make_budget(survey, start, build_seconds);
+    Budget budget = make_budget(survey, start);
     progress_set_deadline(budget_end(&budget));
 
     DiscoverRequest request = {.all = forces->len > 0, .seconds = budget_for_discovery(&budget)};

@@ -100,16 +100,17 @@ static bool build(Lab *lab, const GPtrArray *candidates, GError **error)
             g_array_append_val(variants, product->variant);
         }
     }
+    g_autofree GError **failures = g_new0(GError *, rendered->len + 1);
+    g_autoptr(GPtrArray) builds =
+        project_build_all(survey_of(lab)->project, (const Variant *)variants->data, variants->len, failures, error);
     EACH (Candidate, candidate, rendered) {
-        g_autoptr(GError) failure = NULL;
-        product_of(lab, candidate)->build =
-            project_build(survey_of(lab)->project, &g_array_index(variants, Variant, candidate_index), &failure);
-        if (!interrupt_check(error))
-            return false;
-        if (failure)
+        g_autoptr(GError) failure = failures[candidate_index];
+        if (builds && failure)
             fail_to_build(candidate, "", failure);
+        else if (builds)
+            product_of(lab, candidate)->build = builds->pdata[candidate_index];
     }
-    return true;
+    return builds != NULL;
 }
 
 static bool check_build(Lab *lab, Candidate *candidate, const Build *executable, CheckDepth depth, GError **error)
@@ -177,7 +178,7 @@ static bool race_check(Lab *lab, const Candidate *candidate, double seconds, Rac
     if (!race_check_run(survey->reference, &product->variant, seconds, found, error))
         return false;
     if (found->outcome == RACE_CHECK_RACE)
-        *culprit = culprit_find(&survey->moves, candidate->plan, product->files, found->first);
+        *culprit = culprit_find(&survey->moves, candidate->plan, product->files, found->region);
     return true;
 }
 

@@ -1,0 +1,172 @@
+// The reports and the JSON, from results made by hand.
+#include "base/files.h"
+#include "report/annotation.h"
+#include "report/page.h"
+#include "report/scan.h"
+#include "report/summary.h"
+
+typedef struct {
+    char *root;
+    Listing *listing;
+    Loop *loop;
+    Verdict *verdict;
+    Result *result;
+} Fixture;
+
+#define assert_holds(text, part) g_assert_cmpstr(strstr(text, part) ? (part) : (text), ==, part)
+
+static Location at(unsigned line, unsigned column)
+{
+    return (Location){g_intern_string("a.c"), line, column};
+}
+
+static void set_up(Fixture *fixture, G_GNUC_UNUSED gconstpointer data)
+{
+    fixture->root = g_dir_make_tmp("heddle-test-XXXXXX", NULL);
+    g_autofree char *path = g_build_filename(fixture->root, "a.c", NULL);
+    g_assert_true(files_write(path, "\xEF\xBB\xBFint x;\r\n\t/* \xC3\xA9\xE9 */ x = 1;\r\n", -1, NULL));
+    fixture->listing = listing_new(fixture->root, fixture->root);
+    fixture->loop = loop_new(at(2, 1), "solve<T>");
+    fixture->loop->share = 0.8;
+    fixture->loop->pattern = PATTERN_MAP;
+    fixture->verdict = verdict_new(fixture->loop, OUTCOME_REFUSED);
+    fixture->result = result_new();
+    fixture->result->root = g_strdup(fixture->root);
+    fixture->result->threads = 2;
+    fixture->result->method = "exact";
+    g_ptr_array_add(fixture->result->verdicts, fixture->verdict);
+}
+
+static void tear_down(Fixture *fixture, G_GNUC_UNUSED gconstpointer data)
+{
+    result_free(fixture->result);
+    loop_free(fixture->loop);
+    listing_free(fixture->listing);
+    files_remove(fixture->root);
+    g_free(fixture->root);
+}
+
+static void deliver(Fixture *fixture, const char *patch)
+{
+    Candidate *winner = candidate_new(1, plan_new());
+    g_ptr_array_add(fixture->result->candidates, winner);
+    fixture->result->winner = winner;
+    fixture->result->speedup = (Speedup){1.6, 1.5, 1.7, 0.8, 0.5, 5};
+    fixture->result->patch = g_bytes_new(patch, strlen(patch));
+}
+
+#define REPORT_TEST(name) static void name(Fixture *fixture, G_GNUC_UNUSED gconstpointer data)
+
+REPORT_TEST(carets_allow_for_tabs_and_encodings)
+{
+    Reason *reason = reason_new(at(2, 12), "x", "`x` is written");
+    reason->other = at(1, 8);
+    reason->advice = g_strdup("move it");
+    loop_add_reason(fixture->loop, reason);
+    g_autoptr(GString) out = g_string_new(NULL);
+    diagnostic_reason(out, fixture->listing, reason);
+    g_assert_cmpstr(out->str, ==,
+                    "a.c:2:12: note: `x` is written\n"
+                    "    2 | \t/* \xC3\xA9\xEF\xBF\xBD */ x = 1;\n"
+                    "      | \t         ^\n"
+                    "a.c:1:8: note: the other access is here\n"
+                    "    1 | int x;\n"
+                    "      |     ^\n"
+                    "      = help: move it\n");
+}
+
+REPORT_TEST(scan_counts_nested_loops_once)
+{
+    g_autoptr(Loop) inner = loop_new(at(3, 1), "f");
+    inner->share = 0.7;
+    g_ptr_array_add(inner->parents, fixture->loop);
+    g_ptr_array_add(fixture->result->verdicts, verdict_new(inner, OUTCOME_PARALLEL));
+    fixture->verdict->outcome = OUTCOME_PARALLEL;
+    g_autofree char *text = report_scan(fixture->result->verdicts, fixture->listing, 4, true);
+    assert_holds(text, "80% of the run time. By Amdahl's law the program gains at best 2.50x on 4 threads, 5.00x on");
+}
+
+REPORT_TEST(an_open_hazard_shows_the_gain_and_the_way_to_it)
+{
+    Hazard *hazard = g_new0(Hazard, 1);
+    hazard->advice = g_strdup("add a workload with --verbose");
+    g_ptr_array_add(fixture->loop->hazards, hazard);
+    g_autofree char *text = report_summary(fixture->result, fixture->listing, "heddle-out");
+    assert_holds(text, "Nothing was changed");
+    assert_holds(text, "up to 1.67x");
+    assert_holds(text, "add a workload with --verbose");
+    assert_holds(text, "--assume a.c:2");
+}
+
+REPORT_TEST(races_and_missing_checks_are_stated)
+{
+    deliver(fixture, "");
+    ((Candidate *)fixture->result->candidates->pdata[1])->races = true;
+    g_autofree char *text = report_summary(fixture->result, fixture->listing, "my out");
+    assert_holds(text, "1.60x faster on 2 threads");
+    assert_holds(text, "1.50x to 1.70x");
+    assert_holds(text, "This program has races");
+    assert_holds(text, "Not run");
+    assert_holds(text, "heddle apply --out 'my out'");
+}
+
+REPORT_TEST(users_text_stays_text)
+{
+    deliver(fixture, "+puts(\"<script>\xE9\");\n");
+    loop_add_reason(fixture->loop, reason_new(at(2, 1), NULL, "`a<b>` and caf\xE9 & `"));
+    g_autofree char *page = report_page(fixture->result, fixture->listing, "<i>out");
+    g_assert_true(g_utf8_validate(page, -1, NULL));
+    g_assert_null(strstr(page, "<script"));
+    g_assert_null(strstr(page, "<i>out"));
+    assert_holds(page, "solve&lt;T&gt;");
+    assert_holds(page, "<code>a&lt;b&gt;</code>");
+
+    json_t *json = result_json(fixture->result);
+    const char *message = NULL;
+    double speedup = 0;
+    int runs = -1;
+    g_assert_cmpint(json_unpack(json, "{s:f, s:{s:i}, s:[{s:[{s:s}]}]}", "speedup", &speedup, "guarantee", "runs", &runs,
+                                "loops", "reasons", "message", &message),
+                    ==, 0);
+    g_assert_cmpfloat(speedup, ==, 1.6);
+    g_assert_cmpint(runs, ==, 0);
+    assert_holds(message, "caf\xEF\xBF\xBD");
+    json_decref(json);
+}
+
+static void add_storage(Loop *loop, const char *name, Role role)
+{
+    Storage *storage = storage_new(path_new(ROOT_LOCAL, name));
+    storage->role = role;
+    g_ptr_array_add(loop->storage, storage);
+}
+
+REPORT_TEST(annotations_name_inputs_and_outputs)
+{
+    Loop *loop = fixture->loop;
+    loop->pattern = PATTERN_REDUCE;
+    g_ptr_array_add(loop->inputs, path_new(ROOT_LOCAL, "n"));
+    g_ptr_array_add(loop->inputs, path_new(ROOT_GLOBAL, "a"));
+    add_storage(loop, "i", ROLE_COUNTER);
+    add_storage(loop, "t", ROLE_SCRATCH);
+    add_storage(loop, "b", ROLE_DISJOINT);
+    add_storage(loop, "sum", ROLE_REDUCTION);
+    g_autofree char *text = annotation_text(loop);
+    g_assert_cmpstr(text, ==, "[[rph::reduce, rph::reduce(sum), rph::in(a, n), rph::out(b)]]");
+    loop->pattern = PATTERN_ORDERED;
+    g_assert_null(annotation_text(loop));
+}
+
+#define ADD(name) g_test_add("/report/" #name, Fixture, NULL, set_up, name, tear_down)
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    ADD(carets_allow_for_tabs_and_encodings);
+    ADD(scan_counts_nested_loops_once);
+    ADD(an_open_hazard_shows_the_gain_and_the_way_to_it);
+    ADD(races_and_missing_checks_are_stated);
+    ADD(users_text_stays_text);
+    ADD(annotations_name_inputs_and_outputs);
+    return g_test_run();
+}
