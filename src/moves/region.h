@@ -61,6 +61,7 @@ struct Region {
     const LoopPlan *plan; // set by region_emit
     Edits *body;          // inside the loop's body; the original loop in the `else` does not get them
     char *schedule;       // the clause's argument, or NULL
+    char *fixed_schedule; // likewise, where the results depend on it; it wins over `schedule`
     unsigned collapse;    // loops joined; 0 or 1 for none
     bool reverse;         // run the iterations from the last to the first
     bool nowait;          // THREAD_END need not wait for the other threads

@@ -22,6 +22,8 @@ void edits_insert(Edits *edits, SourceFile *file, guint offset, const char *text
 // braces if it is the bare body of another.
 void edits_before(Edits *edits, const Node *statement, const char *code);
 void edits_after(Edits *edits, const Node *statement, const char *code);
+// Gives the statement a line of its own, and if `braces`, braces where it is the bare body of another.
+void edits_make_room(Edits *edits, const Node *statement, bool braces);
 // Removes a statement, with its line if nothing else is there.
 void edits_remove(Edits *edits, const Node *statement);
 // Adds an #include for a header such as "<stdlib.h>", unless the file has one above `user`. <omp.h> is wrapped in
@@ -30,6 +32,9 @@ void edits_include(Edits *edits, const Node *user, const char *header);
 
 // The text of `span` with the edits that lie inside it.
 char *edits_text(const Edits *edits, const SourceFile *file, Span span);
+// Likewise for the inside of a loop's body: the text between its braces, or from the end of the header if it has none.
+char *edits_body_text(const Edits *edits, const Node *body);
+bool edits_empty(const Edits *edits);
 // Where two edits overlap; the file is NULL if none do.
 Location edits_conflict(const Edits *edits);
 // EditedFile, sorted by name.

@@ -48,3 +48,15 @@ bool advance_parse(const Node *expression, Advance *advance);
 char *header_trips(const LoopHeader *header, const char *start);
 // An expression that is true if there is at least one iteration. `start` is as above.
 char *header_entered(const LoopHeader *header, const char *start);
+// Whether the header is canonical, or becomes so once it is respelled and loses its `others`.
+bool header_is_simple(const LoopHeader *header);
+// The counter's first value, as an operand of its own type; its name if the header does not set it.
+char *header_start(const LoopHeader *header);
+// How far the counter moves towards the bound in each iteration, as an operand; NULL for 1.
+char *header_stride(const LoopHeader *header);
+// How far the counter moves between two values, which are operands.
+char *header_distance(const LoopHeader *header, const char *from, const char *to);
+// Whether the loop's body changes `variable` by one Advance, once in every iteration.
+bool advance_find(const Node *loop, const Decl *variable, Advance *advance);
+// Whether adding n to a value of this type equals n increments.
+bool type_jumps(const Type *type);

@@ -13,12 +13,19 @@ typedef struct {
     Span span;
 } Token;
 
+// OpenMP that is ignored today and that -fopenmp would wake, with the text that keeps it ignored.
+typedef struct {
+    Span span;
+    const char *asleep; // interned
+} Dormant;
+
 struct SourceFile {
     const char *name; // as in a Location
     char *text;       // the bytes on disk, followed by a NUL
     guint length;
-    GArray *lines;  // guint: the offset at which each line starts
-    GArray *tokens; // Token
+    GArray *lines;   // guint: the offset at which each line starts
+    GArray *tokens;  // Token
+    GArray *dormant; // Dormant, in order; every edited copy of the text has them asleep
     Node *root;
     char *error;         // the first parse error in its unit, which forbids edits; or NULL
     bool cxx;            // parsed as C++
@@ -67,12 +74,21 @@ guint source_line_start(const SourceFile *file, guint offset);
 guint source_next_line(const SourceFile *file, guint offset);
 // The white space that opens the line around `offset`.
 char *source_indentation(const SourceFile *file, guint offset);
+// That of a statement once it has a line of its own.
+char *source_statement_indentation(const Node *statement);
 // Whether only white space precedes `offset` on its line.
 bool source_starts_line(const SourceFile *file, guint offset);
 // The first token that starts at or after `offset` and is no comment; NULL at the end.
 const Token *source_token_after(const SourceFile *file, guint offset);
 // The last token that ends at or before `offset` and is no comment; NULL at the start.
 const Token *source_token_before(const SourceFile *file, guint offset);
+// `token` may be NULL.
 bool source_token_is(const SourceFile *file, const Token *token, const char *text);
+// Whether the token is a directive whose text after the `#` and any blanks matches the regular expression.
+bool source_directive_is(const SourceFile *file, const Token *token, const char *pattern);
+// Past the comments that follow `offset` on its line, if nothing else does.
+guint source_after_comments(const SourceFile *file, guint offset);
+// The start of the line around `offset`, or of the comments that lead up to it without a blank line.
+guint source_above_comments(const SourceFile *file, guint offset);
 // Whether the word is taken in the file: it appears there, or is a macro or a global name of its unit.
 bool sources_name_taken(Sources *sources, const SourceFile *file, const char *word);

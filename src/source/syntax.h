@@ -58,7 +58,8 @@ typedef struct {
     Node *node;        // its definition, else its first declaration; NULL outside the project
     GPtrArray *nodes;  // Node: all its declarations in the units parsed so far
     bool internal;     // not visible to other units
-    bool per_thread, is_virtual, variadic, hidden, bit_field;
+    bool defined;      // `node` is its definition
+    bool per_thread, is_virtual, const_method, variadic, hidden, bit_field;
 } Decl;
 
 // Children are in source order. A part that is absent is a NODE_EMPTY, so positions are fixed.
@@ -171,6 +172,10 @@ bool node_is_written(const Node *expression);
 bool node_changes(const Node *node, const Decl *decl);
 // No assignment, increment, allocation, or call other than to well-known pure functions such as size() or sqrt().
 bool node_is_pure(const Node *expression);
+// Whether `node` is evaluated exactly once each time `ancestor` is, jumps aside.
+bool node_unconditional(const Node *node, const Node *ancestor);
+// Whether `expression` is pure, and the text below `scope` changes none of its variables.
+bool node_invariant(const Node *expression, const Node *scope);
 bool decl_inside(const Decl *decl, const Node *node);
 // The variable or member of `this` that the text below `node` calls `name` and that is declared outside it, or NULL.
 Decl *node_find_outer(const Node *node, const char *name);
