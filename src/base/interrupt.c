@@ -1,13 +1,22 @@
 #include "base/interrupt.h"
 
 #include <signal.h>
+#include <time.h>
 
 #include "base/error.h"
 
+enum { PATIENCE_SECONDS = 2 };
+
 static volatile sig_atomic_t requested;
 
-static void raise_flag(int number G_GNUC_UNUSED)
+// Some senders repeat a signal at once, so only one that comes well after the first means "now".
+static void raise_flag(int number)
 {
+    static time_t raised_at;
+    if (!requested)
+        raised_at = time(NULL);
+    else if (time(NULL) - raised_at > PATIENCE_SECONDS && signal(number, SIG_DFL) != SIG_ERR)
+        raise(number);
     requested = 1;
 }
 
@@ -16,6 +25,7 @@ void interrupt_install(void)
     struct sigaction action = {.sa_handler = raise_flag, .sa_flags = SA_RESTART};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
+    signal(SIGPIPE, SIG_IGN); // with its output closed, heddle must still remove its scratch copy
 
     struct sigaction hangup;
     sigaction(SIGHUP, NULL, &hangup);

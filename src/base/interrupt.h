@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 // From here on SIGINT, SIGTERM and SIGHUP set the flag. A running process is killed when they do.
+// If the flag goes unanswered for some seconds, the next signal ends heddle.
 void interrupt_install(void);
 
 bool interrupt_requested(void);

@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "cli/commands.h"
+#include "cli/saved.h"
 
 typedef struct {
     const char *name;   // relative to the root; this and the digests are borrowed from result.json
@@ -169,33 +170,14 @@ static void print_text(const GPtrArray *changes, bool reverse, bool changed)
             printf("%s %s\n", reverse ? "Restored" : "Patched", change->path);
 }
 
-// Results that were moved or copied along with their project belong to the new place.
-static char *find_root(const json_t *result, const char *out)
-{
-    const char *root = json_string_value(json_object_get(result, "root"));
-    const json_t *saved = json_object_get(result, "options");
-    const char *directory = json_string_value(json_object_get(saved, "directory"));
-    const char *name = json_string_value(json_array_get(json_object_get(saved, "out"), 0));
-    if (!root || !directory || !g_path_is_absolute(root) || !g_path_is_absolute(directory))
-        return g_strdup(root);
-    g_autofree char *old_out = g_canonicalize_filename(name ? name : "heddle-out", directory);
-    const char *inside = files_below(root, old_out);
-    g_autofree char *suffix = g_strconcat("/", inside, NULL);
-    return inside && g_str_has_suffix(out, suffix) ? g_strndup(out, strlen(out) - strlen(suffix)) : g_strdup(root);
-}
-
 int cli_apply(const Options *options, GError **error)
 {
     g_autofree char *out = g_canonicalize_filename(options->out, options->directory);
-    g_autofree char *path = g_build_filename(out, "result.json", NULL);
-    if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
-        g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED,
-                    "there is no result in %s: run heddle tune first, or name its directory with --out", options->out);
+    json_auto_t *result = saved_load(out, error);
+    if (!result)
         return EXIT_FAILURE;
-    }
-    json_auto_t *result = json_load_file(path, 0, NULL);
-    g_autofree char *root = find_root(result, out);
-    g_autoptr(GPtrArray) changes = root ? read_changes(result, root, options->reverse, error) : damaged(error);
+    g_autofree char *root = saved_relocate(result, out, json_string_value(json_object_get(result, "root")));
+    g_autoptr(GPtrArray) changes = read_changes(result, root, options->reverse, error);
     if (!changes)
         return EXIT_FAILURE;
     bool needed = !is_done(changes);

@@ -8,6 +8,7 @@
 #include "project/option_table.h"
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+#define NO_BREAK_SPACE "\xC2\xA0" // comes along when a line is copied from a web page
 
 void ini_add(json_t *settings, const char *name, const char *value)
 {
@@ -83,8 +84,10 @@ json_t *ini_read(const char *path, GError **error)
         g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_USAGE, "%s is not UTF-8 text (UTF-16?): save it as UTF-8", path);
         return NULL;
     }
-    const char *start = g_str_has_prefix(text, BYTE_ORDER_MARK) ? text + strlen(BYTE_ORDER_MARK) : text;
-    g_auto(GStrv) lines = g_regex_split_simple("\r\n?|\n", start, G_REGEX_RAW, 0);
+    g_autoptr(GString) plain = g_string_new(text);
+    g_string_replace(plain, BYTE_ORDER_MARK, "", 0);
+    g_string_replace(plain, NO_BREAK_SPACE, " ", 0);
+    g_auto(GStrv) lines = g_regex_split_simple("\r\n?|\n", plain->str, G_REGEX_RAW, 0);
     for (guint i = 0; lines[i]; i++) {
         if (!read_line(settings, g_strstrip(lines[i]), error)) {
             g_prefix_error(error, "%s:%u: ", path, i + 1);

@@ -155,9 +155,21 @@ static Project *open_project(const Options *options, const char *build_command, 
     return fill_project(project, error) ? g_steal_pointer(&project) : NULL;
 }
 
+static bool is_optimized(const Project *project)
+{
+    EACH (const Unit, unit, project->units)
+        EACH (const char, flag, unit->flags)
+            if (g_str_has_prefix(flag, "-O") && !g_str_equal(flag, "-O0"))
+                return true;
+    return false;
+}
+
 Project *project_open(const Options *options, GError **error)
 {
-    return open_project(options, options->build, options->run, error);
+    Project *project = open_project(options, options->build, options->run, error);
+    if (project && !is_optimized(project))
+        progress_warn("the program is built without optimization; -O2 alone may make it several times faster");
+    return project;
 }
 
 bool project_has_trace_size(const Options *options)
@@ -248,28 +260,25 @@ GStrv project_parse_arguments(const Project *project G_GNUC_UNUSED, const Unit *
     return (GStrv)g_ptr_array_free(arguments, FALSE);
 }
 
-bool project_uses_openmp(const Project *project)
+static guint count_openmp_units(const Project *project)
 {
-    g_autoptr(GPtrArray) found = strings_new();
-    EACH (const Unit, unit, project->units)
-        flags_add_with(found, unit->flags, FLAG_OPENMP);
-    return found->len > 0;
-}
-
-static bool has_openmp_throughout(const Project *project)
-{
+    guint count = 0;
     EACH (const Unit, unit, project->units) {
         g_autoptr(GPtrArray) found = strings_new();
         flags_add_with(found, unit->flags, FLAG_OPENMP);
-        if (found->len == 0)
-            return false;
+        count += found->len > 0;
     }
-    return true;
+    return count;
+}
+
+bool project_uses_openmp(const Project *project)
+{
+    return count_openmp_units(project) > 0;
 }
 
 char *project_build_advice(const Project *project)
 {
-    if (has_openmp_throughout(project))
+    if (count_openmp_units(project) == project->units->len)
         return NULL;
     if (!project->build_command)
         return g_strdup("Add -fopenmp when you compile and link.");

@@ -34,7 +34,8 @@ static void test_ini_as_people_save_it(void)
     g_autoptr(Options) options = parse(FOR_TUNE,
                                        "\xEF\xBB\xBF[heddle]\r\n; caf\xE9\r\n\r\n"
                                        "  Sources = main.c src/*.c \r\n"
-                                       "args=1 2\r\n--args = \"3 4\"  # the larger one\r\nargs = 'a # b' c\r\n"
+                                       "args=\xC2\xA0"
+                                       "1 2\r\n--args = \"3 4\"  # the larger one\r\nargs = 'a # b' c\r\n"
                                        "abs_tolerance\t= 1e-3 # enough\r\n"
                                        "ignore = ^time\\s+\\d\r\n"
                                        "allow-races\r\nreverse = yes",

@@ -238,6 +238,18 @@ static void test_cmake(Fixture *fixture, const void *data G_GNUC_UNUSED)
     g_assert_nonnull(strstr(advice, "OpenMP::OpenMP_C)"));
 }
 
+static void test_program_behind_a_script(Fixture *fixture, const void *data G_GNUC_UNUSED)
+{
+    put("unused.c", "int main(void) {}\n");
+    put("solve.c", "#include <stdio.h>\nint main(void) { puts(\"old\"); }\n");
+    put("run.sh", "./solve >result && cat result\n");
+    Project *project =
+        open_with(fixture, ARGV("--build=cc solve.c -o solve; cc unused.c -o unused", "--run=sh run.sh"));
+    assert_units(project, "solve.c");
+    const char *text = "#include <stdio.h>\nint main(void) { puts(\"new\"); }\n";
+    assert_prints(project, build_with(project, "solve.c", text, (Variant){0}), "new\n");
+}
+
 static void test_build_with_openmp(Fixture *fixture, const void *data G_GNUC_UNUSED)
 {
     const char *text = "#include <stdio.h>\nint main(void) {\n#ifdef _OPENMP\nputs(\"on\");\n#endif\n}\n";
@@ -259,6 +271,7 @@ int main(int argc, char **argv)
     g_test_add("/project/cxx-with-c-driver", Fixture, NULL, set_up, test_cxx_with_a_c_driver, tear_down);
     g_test_add("/project/makefile", Fixture, NULL, set_up, test_makefile, tear_down);
     g_test_add("/project/cmake", Fixture, NULL, set_up, test_cmake, tear_down);
+    g_test_add("/project/script", Fixture, NULL, set_up, test_program_behind_a_script, tear_down);
     g_test_add("/project/openmp", Fixture, NULL, set_up, test_build_with_openmp, tear_down);
     return g_test_run();
 }
