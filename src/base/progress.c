@@ -5,7 +5,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-enum { LOG_INTERVAL_SECONDS = 5, DEFAULT_COLUMNS = 80 };
+#define LOG_INTERVAL_SECONDS 5.0
+#define DEFAULT_COLUMNS 80
 
 static struct {
     bool enabled;

@@ -302,6 +302,11 @@ bool project_learn_build(Project *project, GError **error)
         return false;
     double start = progress_now();
     g_autoptr(GPtrArray) records = recorder_run_build(project, error);
+    if (records && records->len == 0) { // the build may look only at whether its products exist
+        g_ptr_array_unref(records);
+        tree_remove_compiled(project->tree);
+        records = recorder_run_build(project, error);
+    }
     project->build_seconds = progress_now() - start;
     if (!records || !tree_save(project->tree, error))
         return false;

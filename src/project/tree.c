@@ -131,6 +131,18 @@ static bool copy_user_file(const char *path, const char *copy, GError **error)
     return true;
 }
 
+static WalkStep remove_if_aged(const char *path, const struct stat *status, void *data G_GNUC_UNUSED)
+{
+    if (S_ISREG(status->st_mode) && status->st_mtime == LONG_AGO)
+        unlink(path);
+    return WALK_ON;
+}
+
+void tree_remove_compiled(Tree *tree)
+{
+    files_walk(tree->mirror, remove_if_aged, NULL);
+}
+
 static bool make_link(const char *target, const char *path, GError **error)
 {
     if (symlink(target, path) == 0 || errno == EEXIST)

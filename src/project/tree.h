@@ -42,6 +42,9 @@ bool tree_add_named(Tree *tree, const char *directory, const char *command, GErr
 // The same for a name that may be no path at all. It takes only what is small, and cannot fail.
 void tree_add_guess(Tree *tree, const char *directory, const char *name);
 
+// Removes the compiled files that came from the user's tree and are still as they came.
+void tree_remove_compiled(Tree *tree);
+
 // Records the mirror's present state. tree_restore goes back to it.
 bool tree_save(Tree *tree, GError **error);
 bool tree_restore(Tree *tree, GError **error);

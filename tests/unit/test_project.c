@@ -250,6 +250,18 @@ static void test_program_behind_a_script(Fixture *fixture, const void *data G_GN
     assert_prints(project, build_with(project, "solve.c", text, (Variant){0}), "new\n");
 }
 
+static void test_rule_without_prerequisites(Fixture *fixture, const void *data G_GNUC_UNUSED)
+{
+    put("main.c", PRINT_VALUE);
+    put("real/value.c", VALUE(1));
+    put("Makefile", "app:\n\tcc -c value.c && ar rc v.a value.o\n"
+                    "\tcc main.c -Wl,--whole-archive v.a -Wl,--no-whole-archive -o app && strip app\n");
+    g_free(shell(".", "ln -s real/value.c && make"));
+    Project *project = open_with(fixture, ARGV("--build=make"));
+    assert_units(project, "main.c real/value.c");
+    assert_prints(project, build_with(project, "real/value.c", VALUE(2), (Variant){0}), "2\n");
+}
+
 static void test_build_with_openmp(Fixture *fixture, const void *data G_GNUC_UNUSED)
 {
     const char *text = "#include <stdio.h>\nint main(void) {\n#ifdef _OPENMP\nputs(\"on\");\n#endif\n}\n";
@@ -272,6 +284,7 @@ int main(int argc, char **argv)
     g_test_add("/project/makefile", Fixture, NULL, set_up, test_makefile, tear_down);
     g_test_add("/project/cmake", Fixture, NULL, set_up, test_cmake, tear_down);
     g_test_add("/project/script", Fixture, NULL, set_up, test_program_behind_a_script, tear_down);
+    g_test_add("/project/no-prerequisites", Fixture, NULL, set_up, test_rule_without_prerequisites, tear_down);
     g_test_add("/project/openmp", Fixture, NULL, set_up, test_build_with_openmp, tear_down);
     return g_test_run();
 }
