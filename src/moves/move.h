@@ -53,6 +53,10 @@ GPtrArray *site_mentions(const Site *site, const Storage *storage, guint steps);
 // Whether a data-sharing clause on the root reaches every access: it is a variable that the loop's text names, the
 // storage lies inside it, and no callee or alias gets there another way.
 bool site_clause_reaches(const Site *site, const Storage *storage);
+// The loop's own counter, or one that its header advances.
+bool site_header_advances(const Site *site, const Storage *storage);
+// Whether the loop may stand twice in the patch: it holds no label and no static variable.
+bool site_may_repeat(const Site *site);
 // Means over the profile.
 double site_trips(const Site *site);
 double site_iteration_seconds(const Site *site);
@@ -66,6 +70,8 @@ Choice *choice_new(MoveKind kind, const char *subject);
 void choice_free(Choice *choice);
 // Keeps the alternatives ordered by cost; equal ones stay in the order of their adding.
 void choice_add(Choice *choice, Alternative alternative);
+// For a move that changes only the speed; a NULL `move` stands for leaving it out.
+void choice_add_tuning(Choice *choice, const char *move, const char *argument, double cost);
 
 Offer *offer_new(const Site *site, const char *shape, const char *argument);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Offer, offer_free)

@@ -40,6 +40,8 @@ bool rewrite_once(Rewrite *rewrite, const SourceFile *file, const char *key);
 void rewrite_helper(Rewrite *rewrite, const Node *user, const char *key, const char *code);
 // An unused file-level name like `wanted`; the same each time it is asked for. Interned.
 const char *rewrite_name(Rewrite *rewrite, const SourceFile *file, const char *wanted);
+// Rules the plan out if two of the edits overlap.
+void rewrite_check(Rewrite *rewrite, const Edits *edits);
 // Rules the plan out.
 void rewrite_fail(Rewrite *rewrite, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
@@ -64,14 +66,17 @@ struct Region {
     char *fixed_schedule; // likewise, where the results depend on it; it wins over `schedule`
     unsigned collapse;    // loops joined; 0 or 1 for none
     bool reverse;         // run the iterations from the last to the first
+    bool spread;          // keep iterations that run at the same time apart
     bool nowait;          // THREAD_END need not wait for the other threads
     bool ascending;       // each thread must get its iterations in their original order
 
     // The rest is the builder's own.
     GString *declarations[PART_COUNT], *statements[PART_COUNT];
     GPtrArray *clauses, *conditions, *comments;
-    GHashTable *names;
-    const char *index, *trips;
+    GPtrArray *counters; // Counter (see moves/counter.h)
+    const char *index, *trips, *range;
+    char *init;    // the header's init statement, once it has moved above SETUP
+    bool branches; // a condition needs a real if/else, which an `if` clause is not
 };
 
 Region *region_new(const Site *site, Rewrite *rewrite);
@@ -87,11 +92,15 @@ const char *region_name(Region *region, const char *format, ...) G_GNUC_PRINTF(2
 // that is both private and first- or lastprivate keeps the latter. With a NULL variable, `clause` is put as it is on
 // the `parallel` directive: "num_threads(n)".
 void region_clause(Region *region, const char *clause, const char *variable);
+// Removes the variable from all clauses.
+void region_drop_clauses(Region *region, const char *variable);
 // Both take `code`, which suits code_fill.
 void region_declare(Region *region, Part part, char *code);
 void region_add(Region *region, Part part, char *code);
 // The parallel version runs only if `condition` holds, and otherwise the original loop. It is evaluated after SETUP.
 void region_require(Region *region, const char *condition);
+// The declaration of `name` as a copy of `value`, which has that type.
+char *region_copy(const Region *region, const Type *type, const char *name, const char *value);
 // One line above the loop, for what is not obvious.
 void region_comment(Region *region, const char *format, ...) G_GNUC_PRINTF(2, 3);
 // Adds the check for each guard of the loop's hazards.
@@ -108,9 +117,15 @@ const char *region_thread_number(Region *region);
 // For a shape with loops of its own: the code from BEFORE to AFTER around a loop with the canonical `header`, such as
 // "for (long k = 0; k < n; k++)", and the statements `body`. SETUP, CLEANUP and the conditions are left to the shape.
 char *region_loop(Region *region, const char *header, const char *body);
+// Likewise around a whole loop statement. `extra` is one more clause for the `parallel` directive, or NULL.
+char *region_wrap(Region *region, const char *loop, const char *extra);
+// `body` with the code for the start and the end of an iteration.
+char *region_iteration(const Region *region, const char *body);
 // A part's declarations and statements.
 char *region_part(const Region *region, Part part);
 // The conditions joined by &&, or NULL if there are none.
 char *region_condition(const Region *region);
+// The comments, as code.
+char *region_comments(const Region *region);
 // Replaces the site's own counted loop by all of the above.
 void region_assemble(Region *region);

@@ -126,7 +126,7 @@ static char *quote(const char *text, const char *indentation, bool pinned)
             line[strlen(line) - 1] = '\0';
         if (i == 0)
             g_string_append_printf(code, "%s%s", *line == '#' ? PINNED : QUOTED, line);
-        else if (!pinned && *line != '#' && g_str_has_prefix(line, indentation))
+        else if (!pinned && *line != '#' && g_str_has_prefix(line, indentation) && line[strlen(indentation)])
             g_string_append_printf(code, "\n" QUOTED "%s", line + strlen(indentation));
         else
             g_string_append_printf(code, "\n" PINNED "%s", line);
@@ -141,6 +141,20 @@ char *code_quote(const SourceFile *file, Span span, const Edits *edits)
         return g_steal_pointer(&text);
     g_autofree char *indentation = source_indentation(file, span.begin);
     return quote(text, indentation, holds_long_literal(file, span));
+}
+
+// A comment after the semicolon belongs to the statement.
+static Span extent_of(const Node *statement)
+{
+    Span span = node_statement_span(statement);
+    if (statement->file->text[span.end - 1] == ';')
+        span.end = source_after_comments(statement->file, span.end);
+    return span;
+}
+
+char *code_quote_statement(const Node *statement, const Edits *edits)
+{
+    return code_quote(statement->file, extent_of(statement), edits);
 }
 
 char *code_quote_body(const Node *body, const Edits *edits)
@@ -179,5 +193,24 @@ void code_replace(Edits *edits, const Node *statement, const char *code, bool se
     // Without braces, a new `if` could capture the `else` of one around it.
     edits_make_room(edits, statement,
                     several || g_regex_match_simple("^if ", code, G_REGEX_RAW | G_REGEX_MULTILINE, 0));
-    edits_replace(edits, file, node_statement_span(statement), g_strstrip(text));
+    edits_replace(edits, file, extent_of(statement), g_strstrip(text));
+}
+
+static GRegex *name_pattern(const char *name)
+{
+    g_autofree char *escaped = g_regex_escape_string(name, -1);
+    g_autofree char *pattern = g_strdup_printf("(?<![\\w.]|->|::)%s(?!\\w)", escaped);
+    return g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+}
+
+bool code_mentions(const char *code, const char *name)
+{
+    g_autoptr(GRegex) pattern = name_pattern(name);
+    return g_regex_match(pattern, code, 0, NULL);
+}
+
+char *code_substitute(const char *code, const char *name, const char *value)
+{
+    g_autoptr(GRegex) pattern = name_pattern(name);
+    return g_regex_replace_literal(pattern, code, -1, 0, value, 0, NULL);
 }

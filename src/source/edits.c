@@ -101,7 +101,8 @@ static guint header_end(const Node *body)
 
 static guint statement_end(const Node *statement)
 {
-    return source_after_comments(statement->file, node_statement_span(statement).end);
+    guint end = node_statement_span(statement).end;
+    return statement->file->text[end - 1] == ';' ? source_after_comments(statement->file, end) : end;
 }
 
 static void add_braces(Edits *edits, const Node *body)

@@ -1,0 +1,69 @@
+#include "moves/moves.h"
+
+#include "base/each.h"
+#include "base/error.h"
+#include "moves/region.h"
+#include "source/openmp.h"
+
+static int compare_gains(gconstpointer a, gconstpointer b)
+{
+    double first = (*(Offer *const *)a)->gain, second = (*(Offer *const *)b)->gain;
+    return (first < second) - (first > second);
+}
+
+GPtrArray *moves_offer(const MoveContext *context, Loop *loop)
+{
+    GPtrArray *offers = g_ptr_array_new_with_free_func((GDestroyNotify)offer_free);
+    g_autofree char *why = NULL;
+    g_autoptr(Site) site = site_new(context, loop, &why);
+    if (!site) {
+        loop_add_reason(loop, reason_new(loop->where, NULL, "the loop is left as it is, because %s", why));
+        return offers;
+    }
+    guint earlier_reasons = loop->reasons->len;
+    for (const Move *const *move = moves_all(); *move && loop->analysed; move++)
+        if ((*move)->kind == MOVE_SHAPE)
+            (*move)->offer(site, offers);
+    // Why one shape does not fit matters only if none does.
+    if (offers->len > 0)
+        g_ptr_array_set_size(loop->reasons, (gint)earlier_reasons);
+    g_ptr_array_sort(offers, compare_gains);
+    return offers;
+}
+
+static void render_loop(const LoopPlan *plan, Rewrite *rewrite)
+{
+    Loop *loop = loops_find(rewrite->context->loops, plan->where);
+    const Move *shape = move_find(loop_plan_step(plan, 0).move);
+    g_autofree char *why = NULL, *place = location_text(plan->where);
+    g_autoptr(Site) site = loop ? site_new(rewrite->context, loop, &why) : NULL;
+    if (!site || !shape || shape->kind != MOVE_SHAPE)
+        rewrite_fail(rewrite, "the plan does not fit the loop at %s: %s", place, why ? why : "it is unknown");
+    else
+        shape->render(site, plan, rewrite);
+}
+
+GPtrArray *moves_render(const MoveContext *context, const Plan *plan, GError **error)
+{
+    g_autoptr(Rewrite) rewrite = rewrite_new(context);
+    EACH (LoopPlan, loop, plan->loops)
+        render_loop(loop, rewrite);
+    if (plan->loops->len > 0)
+        openmp_keep_asleep(context->sources, rewrite->edits);
+    rewrite_check(rewrite, rewrite->edits);
+    if (rewrite->failure) {
+        g_set_error_literal(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED, rewrite->failure);
+        return NULL;
+    }
+    return edits_apply(rewrite->edits);
+}
+
+char *moves_describe(Step step)
+{
+    const Move *move = move_find(step.move);
+    if (!move)
+        return step_text(step);
+    if (move->describe)
+        return move->describe(step);
+    return code_fill(move->summary, "subject", step.subject, "argument", step.argument, NULL);
+}

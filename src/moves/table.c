@@ -1,0 +1,32 @@
+// Every move. Among alternatives of equal cost, the earlier row comes first.
+#include "moves/move.h"
+
+#define MOVES(ROW)                                                                                                     \
+    ROW(parallel)                                                                                                      \
+    ROW(private)                                                                                                       \
+    ROW(lastprivate)                                                                                                   \
+    ROW(reduction)                                                                                                     \
+    ROW(extremum)                                                                                                      \
+    ROW(recompute)                                                                                                     \
+    ROW(schedule)                                                                                                      \
+    ROW(order)                                                                                                         \
+    ROW(collapse)                                                                                                      \
+    ROW(threshold)
+
+#define DECLARE(name) extern const Move move_##name;
+#define ADDRESS(name) &move_##name,
+MOVES(DECLARE)
+
+const Move *const *moves_all(void)
+{
+    static const Move *const table[] = {MOVES(ADDRESS) NULL};
+    return table;
+}
+
+const Move *move_find(const char *name)
+{
+    for (const Move *const *move = moves_all(); *move; move++)
+        if (g_strcmp0((*move)->name, name) == 0)
+            return *move;
+    return NULL;
+}
