@@ -2,7 +2,7 @@
 #include "ir/pointsto_query.h"
 
 enum {
-    DEFAULT_BUDGET = 60000000,
+    DEFAULT_BUDGET = 8000000,
     CHEAP_COMPARISON = 4, // pairs of pieces; below this the cache would cost more than it saves
 };
 
@@ -47,10 +47,23 @@ static void group_free(gpointer data)
     g_free(group);
 }
 
+// When an attempt spends its budget, a coarser one follows. Those give up on a tangled corner of the program,
+// such as std::regex, and keep the rest.
+static Builder *solve_within(LLVMModuleRef module, guint64 budget)
+{
+    const Effort efforts[] = {{budget, G_MAXUINT, G_MAXUINT}, {budget / 2, 256, 48}, {budget, 16, 8}};
+    Builder *builder = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(efforts) && (!builder || graph_exhausted(builder->graph)); i++) {
+        g_clear_pointer(&builder, builder_free);
+        builder = builder_new(module, efforts[i]);
+    }
+    return builder;
+}
+
 PointsTo *pointsto_solve(LLVMModuleRef module, guint64 budget)
 {
     PointsTo *pt = g_new0(PointsTo, 1);
-    pt->builder = builder_new(module, budget ? budget : DEFAULT_BUDGET);
+    pt->builder = solve_within(module, budget ? budget : DEFAULT_BUDGET);
     pt->gave_up = graph_exhausted(pt->builder->graph);
     pt->sets = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, set_free);
     pt->by_value = g_hash_table_new(NULL, NULL);

@@ -1,6 +1,6 @@
 // Whole-program points-to analysis: inclusion-based, field-sensitive, flow-insensitive. Every answer holds on all
 // inputs and between any two moments of a run, so it may be used across iterations. Past its work budget the
-// analysis gives up, and every query then gives its cautious answer.
+// analysis gets coarser and at last gives up, and every query then gives its cautious answer.
 //
 // `bytes` is the length of an access, or 0 for one that starts at the pointer and has no known end.
 #pragma once

@@ -230,8 +230,10 @@ static void define_global(Builder *builder, LLVMValueRef global, Node *node)
     LLVMValueRef initializer = LLVMGetInitializer(global);
     Node *start = define_variable(builder, global, LLVMGlobalGetValueType(global), initializer != NULL);
     graph_flow(builder->graph, start, node);
+    Object *object = ((Target *)start->targets->pdata[0])->object;
+    object->constant = initializer && LLVMIsGlobalConstant(global);
     if (initializer)
-        initialize(builder, ((Target *)start->targets->pdata[0])->object, PLACE_START, initializer);
+        initialize(builder, object, PLACE_START, initializer);
     else
         graph_flow(builder->graph, start, builder->escaped);
 }
@@ -375,8 +377,7 @@ static void apply_escape(Graph *graph, const Rule *rule, Target *target)
     }
     Node *anywhere = graph_node_of(graph, graph_target(graph, object, PLACE_ANYWHERE));
     graph_load(graph, anywhere, 1, builder->escaped);
-    if (!object->value || !LLVMIsAGlobalVariable(object->value) || !LLVMIsGlobalConstant(object->value) ||
-        LLVMIsDeclaration(object->value))
+    if (!object->constant)
         graph_store(graph, anywhere, 1, builder->unknown);
 }
 
@@ -414,10 +415,10 @@ static void callees_free(gpointer data)
     g_free(callees);
 }
 
-Builder *builder_new(LLVMModuleRef module, guint64 budget)
+Builder *builder_new(LLVMModuleRef module, Effort effort)
 {
     Builder *builder = g_new(Builder, 1);
-    Graph *graph = graph_new(budget);
+    Graph *graph = graph_new(effort);
     *builder = (Builder){
         .graph = graph,
         .module = module,
@@ -432,15 +433,12 @@ Builder *builder_new(LLVMModuleRef module, guint64 budget)
         .pending = g_array_new(false, false, sizeof(Pending)),
         .reads = g_array_new(false, false, sizeof(MemoryUse)),
         .writes = g_array_new(false, false, sizeof(MemoryUse)),
-        .escaped = graph_node(graph),
+        .unknown = graph_unknown(graph),
+        .escaped = graph_escaped(graph),
         .measured = graph_node(graph),
     };
-    Object *unknown;
-    builder->unknown = builder_object(builder, OBJECT_UNKNOWN, NULL, &unknown);
-    unknown->label = "unknown";
     builder->distance = builder_object(builder, OBJECT_DISTANCE, NULL, NULL);
     graph_rule(graph, builder->escaped, (Rule){.apply = apply_escape, .data = builder});
-    graph_flow(graph, builder->unknown, builder->escaped);
     add_roots(builder);
     builder_solve(builder);
     return builder;

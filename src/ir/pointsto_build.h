@@ -53,7 +53,7 @@ typedef struct {
 } Builder;
 
 // Builds and solves.
-Builder *builder_new(LLVMModuleRef module, guint64 budget);
+Builder *builder_new(LLVMModuleRef module, Effort effort);
 void builder_free(Builder *builder);
 // Catches up after builder_node was asked for a new value.
 void builder_solve(Builder *builder);

@@ -23,8 +23,10 @@ typedef struct {
 struct Graph {
     GPtrArray *nodes, *objects, *memory;
     GHashTable *targets;
+    Node *unknown, *escaped;
     GQueue queue; // Node
-    guint64 steps, budget;
+    guint64 steps;
+    Effort effort;
 };
 
 static guint target_hash(gconstpointer key)
@@ -68,15 +70,29 @@ static void object_free(gpointer data)
     g_free(object);
 }
 
-Graph *graph_new(guint64 budget)
+Graph *graph_new(Effort effort)
 {
     Graph *graph = g_new0(Graph, 1);
     graph->nodes = g_ptr_array_new_with_free_func(node_free);
     graph->objects = g_ptr_array_new_with_free_func(object_free);
     graph->memory = g_ptr_array_new_with_free_func(g_free);
     graph->targets = g_hash_table_new_full(target_hash, target_equal, target_free, NULL);
-    graph->budget = budget;
+    graph->effort = effort;
+    Object *unknown = graph_object(graph, OBJECT_UNKNOWN, NULL);
+    unknown->label = "unknown";
+    graph->unknown = graph_node_of(graph, graph_target(graph, unknown, PLACE_ANYWHERE));
+    graph->escaped = graph_node_of(graph, graph->unknown->targets->pdata[0]);
     return graph;
+}
+
+Node *graph_unknown(const Graph *graph)
+{
+    return graph->unknown;
+}
+
+Node *graph_escaped(const Graph *graph)
+{
+    return graph->escaped;
 }
 
 void graph_free(Graph *graph)
@@ -103,7 +119,7 @@ void graph_spend(Graph *graph, guint64 steps)
 
 bool graph_exhausted(const Graph *graph)
 {
-    return graph->steps > graph->budget;
+    return graph->steps > graph->effort.steps;
 }
 
 Object *graph_object(Graph *graph, ObjectKind kind, LLVMValueRef value)
@@ -126,10 +142,13 @@ Target *graph_target(Graph *graph, Object *object, Place place)
     graph->steps += COST_OF_TARGET;
     Target key = {.object = object, .place = place, .id = g_hash_table_size(graph->targets)};
     Target *target = g_hash_table_lookup(graph->targets, &key);
-    if (!target) {
-        target = g_memdup2(&key, sizeof key);
-        g_hash_table_add(graph->targets, target);
-    }
+    if (target)
+        return target;
+    // Constants hold the tables of virtual functions, which must stay exact if anything is to.
+    if (object->places++ >= graph->effort.places && !object->constant && place.stride != 1)
+        return graph_target(graph, object, PLACE_ANYWHERE);
+    target = g_memdup2(&key, sizeof key);
+    g_hash_table_add(graph->targets, target);
     return target;
 }
 
@@ -158,13 +177,23 @@ static void enqueue(Graph *graph, Node *node)
 
 void graph_add(Graph *graph, Node *node, Target *target)
 {
-    if (!node)
+    if (!node || (node->has_unknown && target->object->escaped))
         return;
-    if (node->members ? !g_hash_table_add(node->members, target) : g_ptr_array_find(node->targets, target, NULL))
+    if (node->members ? g_hash_table_contains(node->members, target) : g_ptr_array_find(node->targets, target, NULL))
         return;
+    ObjectKind kind = target->object->kind;
+    bool is_full = node->targets->len >= graph->effort.targets && node != graph->escaped;
+    if (is_full && kind != OBJECT_UNKNOWN && kind != OBJECT_DISTANCE) {
+        graph_add(graph, graph->escaped, target);
+        graph_add(graph, node, graph->unknown->targets->pdata[0]);
+        return;
+    }
     graph->steps += COST_OF_MEMBER;
+    node->has_unknown |= kind == OBJECT_UNKNOWN;
     g_ptr_array_add(node->targets, target);
-    if (!node->members && node->targets->len > SMALL_SET) {
+    if (node->members) {
+        g_hash_table_add(node->members, target);
+    } else if (node->targets->len > SMALL_SET) {
         node->members = g_hash_table_new(NULL, NULL);
         EACH (Target, member, node->targets)
             g_hash_table_add(node->members, member);

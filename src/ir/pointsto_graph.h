@@ -26,7 +26,9 @@ typedef struct {
     gint64 size;        // 0 if unknown
     bool heap;          // from malloc or new
     bool flat;          // an array of plain numbers, whose rows are not told apart
+    bool constant;
     bool escaped;
+    guint places;         // private
     GPtrArray *cells;     // Cell: those that hold something
     GPtrArray *listeners; // private
 } Object;
@@ -44,7 +46,7 @@ typedef struct {
     GHashTable *members;
     GArray *rules;
     guint targets_done, rules_done;
-    bool queued;
+    bool queued, has_unknown;
 } Node;
 
 typedef struct {
@@ -55,6 +57,12 @@ typedef struct {
     bool listed;
 } Cell;
 
+typedef struct {
+    guint64 steps;
+    guint places;  // told apart in one object; any further pointer into it may point anywhere in it
+    guint targets; // kept in one set; any further target escapes, and the unknown object stands in for it
+} Effort;
+
 typedef struct Rule Rule;
 struct Rule {
     void (*apply)(Graph *graph, const Rule *rule, Target *target);
@@ -63,8 +71,11 @@ struct Rule {
     void *data;
 };
 
-Graph *graph_new(guint64 budget);
+Graph *graph_new(Effort effort);
 void graph_free(Graph *graph);
+// The set that holds only the unknown object, and the set of all that has escaped.
+Node *graph_unknown(const Graph *graph);
+Node *graph_escaped(const Graph *graph);
 // Zeroed memory that lives as long as the graph.
 void *graph_allocate(Graph *graph, size_t size);
 Object *graph_object(Graph *graph, ObjectKind kind, LLVMValueRef value);

@@ -161,6 +161,24 @@ static void test_spent_budget_gives_cautious_answers(void)
     }
 }
 
+// Whichever attempt fits a budget, it must still find all that can overlap.
+static void test_coarse_attempts_stay_sound(void)
+{
+    g_autoptr(IrModule) module = compile_sample("tangle.c");
+    g_autoptr(GArray) claims = take_claims(module);
+    g_autoptr(PointsTo) exact = pointsto_new(module);
+    int coarse = 0;
+    for (guint64 budget = 1000; budget < 1000000; budget *= 2) {
+        g_autoptr(PointsTo) pt = pointsto_solve(module->llvm, budget);
+        for (guint i = 0; i < claims->len && !pointsto_gave_up(pt); i++) {
+            const Claim *claim = &g_array_index(claims, Claim, i);
+            check_claim(pt, claim, "tangle.c");
+            coarse += pointsto_escapes(pt, claim->a) && !pointsto_escapes(exact, claim->a);
+        }
+    }
+    g_assert_cmpint(coarse, >, 0);
+}
+
 static bool is_call(LLVMValueRef instruction, G_GNUC_UNUSED void *data)
 {
     return ir_is_call(instruction);
@@ -203,6 +221,7 @@ int main(int argc, char **argv)
             g_test_add_data_func(path, g_intern_string(name), test_sample);
     }
     g_test_add_func("/pointsto/budget", test_spent_budget_gives_cautious_answers);
+    g_test_add_func("/pointsto/coarse", test_coarse_attempts_stay_sound);
     g_test_add_func("/pointsto/readers", test_readers_are_filtered);
     g_test_add_func("/pointsto/dump", test_dump_is_repeatable);
     return g_test_run();
