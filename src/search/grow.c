@@ -149,6 +149,8 @@ static bool repair(Search *search, Prospect *prospect)
         guint index;
         if (fit && g_ptr_array_find(candidates, fit, &index)) {
             prospect_take(prospect, versions->pdata[index]);
+            // What failed beside a wrong answer for another object may yet be right, and faster.
+            g_hash_table_remove_all(prospect->tried);
             return true;
         }
     }
@@ -224,8 +226,10 @@ static void try_group(Search *search, const GPtrArray *group)
     Prospect *only = sound->len == 1 ? sound->pdata[0] : NULL;
     if (!only)
         try_halves(search, sound, candidate);
-    else if (!candidate_is_fit(candidate))
+    else if (!candidate_is_fit(candidate) && search_has_time(search))
         try_group(search, sound); // the timed workload showed it wrong, which sifting now sees
+    else if (!candidate_is_fit(candidate))
+        prospect_retire(only, OUTCOME_FAILED, candidate);
     else if (prospect_gain(only) < GAIN_CLEAR * search->time || !rescue(search, only, candidate->timing.ratio))
         prospect_retire(only, OUTCOME_NO_GAIN, candidate);
 }
