@@ -6,9 +6,10 @@
 #include "trial/label.h"
 
 // Settings for runtime/clock.c. The dates, in January 2011 and July 2013, differ in every field down to the
-// nanoseconds. The leap, 1 h 7 min 13.375 s, changes every field of a duration and is exact in binary.
+// nanoseconds, but start in the same eighth of a second, so that whole seconds pass alike from both. The leap,
+// 1 h 7 min 13.375 s, changes every field of a duration and is exact in binary.
 #define FIRST_DATE "1295243001250123456"
-#define SECOND_DATE "1373043954718765431"
+#define SECOND_DATE "1373043954318765431"
 #define LEAP "4033375000000"
 #define CLOCK_LEAPING "HEDDLE_CLOCK=" FIRST_DATE " " LEAP
 #define CLOCK_LEAPING_LATER "HEDDLE_CLOCK=" SECOND_DATE " " LEAP
