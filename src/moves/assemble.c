@@ -61,7 +61,7 @@ static char *numbered_header(Region *region, const char *index)
                                            : "for (${type}${turn} = 0; ${turn} < ${trips}; ${turn}++)";
     const char *rows = NULL;
     if (region->spread) {
-        rows = region_name(region, "round");
+        rows = region_name(region, "pass_length");
         g_autofree char *backwards = region->reverse ? g_strconcat(trips, " - 1 - ", NULL) : NULL;
         g_autofree char *place =
             code_fill(spread_template, "index", index, "backwards", backwards, "turn", turn, "rows", rows, NULL);
@@ -70,7 +70,7 @@ static char *numbered_header(Region *region, const char *index)
             code_fill("if (${index} < 0 || ${index} >= ${trips})\n\tcontinue;\n", "index", index, "trips", trips, NULL);
         g_string_prepend(region->statements[PART_ITERATION_START], skip);
         region_declare(region, PART_BEFORE,
-                       g_strdup_printf("const long %s = (%s + " SPREAD " - 1) / " SPREAD ";\n", rows, trips));
+                       g_strdup_printf("const long %s = (%s - 1) / " SPREAD " + 1;\n", rows, trips));
         template = "for (${type}${turn} = 0; ${turn} < " SPREAD " * ${rows}; ${turn}++)";
     }
     return code_fill(template, "type", c89 ? "" : "long ", "turn", turn, "trips", trips, "rows", rows, NULL);

@@ -3,12 +3,12 @@
 #include "base/each.h"
 #include "moves/variable.h"
 
-static const char merge_template[] =
-    "#pragma omp critical\n"
-    "if (${at} >= 0 && (${own} ${better} ${best} || (${own} == ${best} && ${at} ${tie} ${best_at}))) {\n"
-    "\t${best_at} = ${at};\n"
-    "\t${copies}\n"
-    "}\n";
+static const char merge_template[] = "#pragma omp critical\n"
+                                     "if (${at} >= 0 && (${own} ${better} ${best} ||\n"
+                                     "\t(${own} == ${best} && ${at} ${tie} ${best_at}))) {\n"
+                                     "\t${best_at} = ${at};\n"
+                                     "\t${copies}\n"
+                                     "}\n";
 
 static bool in_group(const Storage *storage, const Storage *leader)
 {
@@ -47,7 +47,7 @@ static void propose_extremum(const Site *site, const Storage *storage, Choice *c
 // Gives each thread its own copy, and adds to `copies` the statement that publishes it. Returns both names.
 static void copy_for_threads(Region *region, const Storage *storage, GString *copies, const char *names[2])
 {
-    const char *own = variable_for(region, storage), *best = region_name(region, "overall_%s", own);
+    const char *own = variable_for(region, storage), *best = region_name(region, "overall_%s", storage->name);
     variable_initialize(region, storage);
     region_declare(region, PART_BEFORE, region_copy(region, variable_type(region->site, storage), best, own));
     region_clause(region, "firstprivate", own);
@@ -67,7 +67,7 @@ static void emit_extremum(Region *region, const Storage *leader, const char *arg
     EACH (Storage, storage, region->site->loop->storage)
         if (storage != leader && in_group(storage, leader))
             copy_for_threads(region, storage, copies, follower_names);
-    const char *at = variable_note_writes(region, witness_of(region->site, leader), names[0]);
+    const char *at = variable_note_writes(region, witness_of(region->site, leader), leader->name);
     const char *best_at = region_name(region, "%s_at", names[1]);
     region_declare(region, PART_BEFORE, g_strdup_printf("long %s = -1;\n", best_at));
     region_comment(region, "Each thread finds its own `%s`; among equals, the %s iteration wins.", leader->name,

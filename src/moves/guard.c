@@ -153,7 +153,7 @@ static char *distinct_check(const Checks *checks, const Guard *guard)
                     *varying = counters_for(region, bytes, checks->n);
     const char *check = *varying ? use_helper(region, "spans_apart", spans_helper, "<stdlib.h>")
                                  : use_helper(region, "keys_distinct", distinct_helper, "<stdlib.h>");
-    bool literal = strspn(bytes, "0123456789") == strlen(bytes);
+    bool literal = g_regex_match_simple("^(\\d+|sizeof\\b[^-+]*)$", bytes, G_REGEX_RAW, 0);
     g_autofree char *gap =
         *varying || literal ? g_strdup(bytes) : code_fill("(long)(${b}) > 0 ? ${b} : 0", "b", bytes, NULL);
     return code_fill(*varying ? spans_template : keys_template, "flag", checks->flag, "keys", checks->keys, "n",
@@ -198,7 +198,10 @@ static void check_at_once(Region *region, const GPtrArray *guards)
 static void explain(Region *region, const Hazard *hazard)
 {
     if (hazard->guard->kind == GUARD_DISTINCT)
-        region_comment(region, "In parallel only if `%s` differs in every iteration.", hazard->guard->key);
+        region_comment(region,
+                       hazard->guard->key_bytes ? "In parallel only if no two iterations share what is at `%s`."
+                                                : "In parallel only if `%s` differs in every iteration.",
+                       hazard->guard->key);
     else if (hazard->guard->kind == GUARD_APART)
         region_comment(region, "In parallel only if the arrays do not overlap.");
     else

@@ -103,6 +103,8 @@ void region_clause(Region *region, const char *clause, const char *variable)
     if (find_clause(region, g_str_equal(clause, "private") ? NULL : clause, variable))
         return;
     g_ptr_array_remove(region->clauses, find_clause(region, "private", variable));
+    // LLVM 19's runtime loses the last value under a dynamic schedule that is not monotonic.
+    region->ascending |= g_str_equal(clause, "lastprivate");
     Clause added = {g_intern_string(clause), g_intern_string(variable)};
     g_ptr_array_add(region->clauses, g_memdup2(&added, sizeof added));
 }
@@ -225,11 +227,12 @@ static bool shares_work(const Region *region, const Clause *clause)
            (g_str_has_prefix(clause->kind, "reduction") || find_clause(region, "lastprivate", clause->variable));
 }
 
-static void add_data_clauses(const Region *region, bool of_loop, GPtrArray *words)
+// If the directives are `split`, adds only the clauses of the `for`, or only the others.
+static void add_data_clauses(const Region *region, bool split, bool of_loop, GPtrArray *words)
 {
     g_autoptr(GPtrArray) kinds = strings_new();
     EACH (Clause, first, region->clauses) {
-        if (shares_work(region, first) != of_loop || strings_contain(kinds, first->kind))
+        if ((split && shares_work(region, first) != of_loop) || strings_contain(kinds, first->kind))
             continue;
         strings_add(kinds, first->kind);
         GString *word = g_string_new(first->kind);
@@ -239,7 +242,7 @@ static void add_data_clauses(const Region *region, bool of_loop, GPtrArray *word
             else
                 g_string_append_c(word, '(');
             EACH (Clause, clause, region->clauses)
-                if (clause->kind == first->kind && shares_work(region, clause) == of_loop)
+                if (clause->kind == first->kind && (!split || shares_work(region, clause) == of_loop))
                     g_string_append_printf(word, "%s%s", clause == first ? "" : ", ", clause->variable);
             g_string_append_c(word, ')');
         }
@@ -303,8 +306,8 @@ char *region_wrap(Region *region, const char *loop, const char *extra)
     bool split = *start || *end;
     g_autoptr(GPtrArray) outer = strings_new(), inner = strings_new();
     add_loop_clauses(region, split ? inner : outer);
-    add_data_clauses(region, false, outer);
-    add_data_clauses(region, true, split ? inner : outer);
+    add_data_clauses(region, split, false, outer);
+    add_data_clauses(region, split, true, inner);
     if (extra)
         strings_add(outer, extra);
     if (region->nowait || !*end)

@@ -371,6 +371,7 @@ char *header_trips(const LoopHeader *header, const char *start)
     if (!stride)
         return g_strconcat(distance, inclusive ? " + 1" : "", NULL);
     if (header->comparison[0] == '!')
-        return g_strdup_printf("(long)(%s) / (long)%s", distance, stride);
+        return g_strdup_printf(header->counter.amount->has_value ? "(%s) / %s" : "(long)(%s) / (long)%s", distance,
+                               stride);
     return g_strdup_printf("(%s%s) / %s + 1", distance, inclusive ? "" : " - 1", stride);
 }

@@ -176,7 +176,7 @@ static void test_headers(void)
         {"for (i = 0; i < n; i++) ;", "(long)n", true},
         {"for (i = n - 1; 0 <= i; i -= 2) ;", "((long)(n - 1)) / 2 + 1", true},
         {"for (i = 1; (i < n); i++) ;", "(long)n - 1", false},
-        {"for (i = 0; i != n; i += 2) ;", "(long)((long)n) / (long)2", false},
+        {"for (i = 0; i != n; i += 2) ;", "((long)n) / 2", false},
         {"for (i = 0; i + 4 <= n; i += 4) ;", "((long)n - (0 + 4)) / 4 + 1", false},
         {"for (i = n; i-- > 0;) ;", "(long)n", false},
         {"for (i = 0, p = a; i < n; i++, p += 2) ;", "(long)n", false},
