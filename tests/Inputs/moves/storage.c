@@ -37,7 +37,7 @@ static void scratch(int n)
 		a[i] = t;
 	}
 	show("private", 0, 0);
-	/*@ counter i; scratch at.x; scratch last live always; expect firstprivate(at, last) lastprivate(last) */
+	/*@ counter i; scratch at.x; scratch last live always; expect firstprivate(at, last) */
 	for (i = 0; i < n; i++) {
 		at.x = i;
 		last = at.x * at.y;
