@@ -1,5 +1,6 @@
 #include "trial/race_check.h"
 
+#include "base/each.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "model/loop_json.h"
@@ -13,6 +14,8 @@
 #define LEAST_SECONDS 2
 // Fewer threads leave too few pairs of iterations on different ones, and more only cost time.
 #define THREADS 3
+// What libomp is asked to print for each thread of a team, with the thread's number.
+#define TEAM_MARK "heddle-race-check-thread-"
 
 void race_check_clear(RaceCheck *check)
 {
@@ -27,8 +30,9 @@ static void give_up(RaceCheck *check, const char *what, const char *message)
     g_autoptr(GMatchInfo) match = NULL;
     g_autofree char *line = g_regex_match(telling, message, 0, &match) ? g_match_info_fetch(match, 0)
                                                                        : g_strndup(message, strcspn(message, "\n"));
+    race_check_clear(check);
     check->outcome = RACE_CHECK_NOT_RUN;
-    check->detail = g_strdup_printf("ThreadSanitizer could not run: %s%s%s", what, *line ? ": " : "", line);
+    check->detail = g_strdup_printf("ThreadSanitizer could not check the patch: %s%s%s", what, *line ? ": " : "", line);
 }
 
 // "file:line:column" as the sanitizer prints it. The file is NULL outside the project.
@@ -103,29 +107,50 @@ static Execution *run_sanitized(const Reference *reference, Job job, const char 
     environment = g_environ_setenv(environment, "TSAN_OPTIONS", settings, TRUE);
     environment = g_environ_setenv(environment, "OMP_TOOL_LIBRARIES", ARCHER, TRUE);
     environment = g_environ_setenv(environment, "OMP_WAIT_POLICY", "passive", TRUE);
+    environment = g_environ_setenv(environment, "OMP_DISPLAY_AFFINITY", "true", TRUE);
+    environment = g_environ_setenv(environment, "OMP_AFFINITY_FORMAT", TEAM_MARK "%n", TRUE);
     // The symbolizer would otherwise ask servers for debug information.
     environment = g_environ_setenv(environment, "DEBUGINFOD_URLS", "", TRUE);
     job.environment = (const char *const *)environment;
     return files_make_directory(logs, error) ? execute(reference->project, &job, error) : NULL;
 }
 
-static void judge(const Reference *reference, const Record *record, const Execution *run, const char *log,
-                  RaceCheck *check)
+static bool ran_in_parallel(const Execution *run)
 {
+    static const char second_thread[] = TEAM_MARK "1";
+    EACH (const Stream, stream, run->output->streams) {
+        size_t size;
+        const void *data = g_bytes_get_data(stream->bytes, &size);
+        if (size > 0 && memmem(data, size, second_thread, strlen(second_thread)))
+            return true;
+    }
+    return false;
+}
+
+// Returns whether a larger workload might show more: this one stayed below the loops' thresholds.
+static bool judge(const Project *project, const Record *record, const Execution *run, const char *log, RaceCheck *check)
+{
+    race_check_clear(check);
     const char *race = strstr(log, "WARNING: ThreadSanitizer: data race");
+    bool finished = run->end == PROCESS_EXITED && run->output->status == record->run->output->status;
     g_autofree char *name = record_name(record);
     if (race) {
-        read_race(reference->project, race, check);
-    } else if (run->end == PROCESS_TIMED_OUT) {
-        check->detail = g_strdup_printf("ThreadSanitizer found no race in the first %.1f s of %s, a partial run",
-                                        run->seconds, name);
-    } else if (run->end == PROCESS_EXITED && run->output->status == record->run->output->status) {
-        check->detail = g_strdup_printf("ThreadSanitizer found no race on %s with %d threads", name, THREADS);
-    } else {
+        read_race(project, race, check);
+    } else if (!finished && run->end != PROCESS_TIMED_OUT) {
         g_autofree char *what = g_strconcat("under it the program ", run->ending, NULL);
         const char *warning = strstr(log, "ThreadSanitizer");
         give_up(check, what, warning ? warning : log);
+    } else if (!ran_in_parallel(run)) {
+        give_up(check, finished ? "no workload was seen to start threads" : "time ran out before any threads started",
+                "");
+        return finished;
+    } else if (finished) {
+        check->detail = g_strdup_printf("ThreadSanitizer found no race on %s with %d threads", name, THREADS);
+    } else {
+        check->detail = g_strdup_printf("ThreadSanitizer found no race in the first %.1f s of %s, a partial run",
+                                        run->seconds, name);
     }
+    return false;
 }
 
 static const Build *build_sanitized(Project *project, const Variant *candidate, GError **error)
@@ -142,24 +167,36 @@ static const Build *build_sanitized(Project *project, const Variant *candidate, 
     return project_build(project, &variant, error);
 }
 
+static int quickest_first(gconstpointer a, gconstpointer b)
+{
+    double first = (*(Record *const *)a)->seconds, second = (*(Record *const *)b)->seconds;
+    return (first > second) - (first < second);
+}
+
 static bool build_and_run(const Reference *reference, const Variant *candidate, double seconds, RaceCheck *check,
                           GError **error)
 {
     const Build *build = build_sanitized(reference->project, candidate, error);
     if (!build)
         return false;
-    const Record *record = reference_get(reference, reference_smallest(reference));
-    Job job = record_job(reference, record, build);
-    job.threads = THREADS;
-    job.timeout = seconds;
     g_autofree char *logs = g_build_filename(project_scratch(reference->project), "races", NULL);
-    files_remove(logs);
-    g_autoptr(Execution) run = run_sanitized(reference, job, logs, error);
-    if (!run)
-        return false;
-    g_autoptr(GString) log = g_string_new(NULL);
-    files_walk(logs, append_log, log);
-    judge(reference, record, run, log->str, check);
+    g_autoptr(GPtrArray) records = g_ptr_array_new();
+    g_ptr_array_extend(records, reference->records, NULL, NULL);
+    g_ptr_array_sort(records, quickest_first);
+    EACH (const Record, record, records) {
+        Job job = record_job(reference, record, build);
+        job.threads = THREADS;
+        job.timeout = MAX(seconds, LEAST_SECONDS);
+        files_remove(logs);
+        g_autoptr(Execution) run = run_sanitized(reference, job, logs, error);
+        if (!run)
+            return false;
+        g_autoptr(GString) log = g_string_new(NULL);
+        files_walk(logs, append_log, log);
+        if (!judge(reference->project, record, run, log->str, check))
+            break;
+        seconds -= run->seconds;
+    }
     return true;
 }
 
@@ -170,7 +207,7 @@ bool race_check_run(const Reference *reference, const Variant *candidate, double
     g_autoptr(GError) failure = NULL;
     if (!g_file_test(ARCHER, G_FILE_TEST_EXISTS)) {
         give_up(check, "install libomp, for " ARCHER, "");
-    } else if (!build_and_run(reference, candidate, MAX(seconds, LEAST_SECONDS), check, &failure)) {
+    } else if (!build_and_run(reference, candidate, seconds, check, &failure)) {
         if (g_error_matches(failure, HEDDLE_ERROR, HEDDLE_ERROR_INTERRUPTED)) {
             g_propagate_error(error, g_steal_pointer(&failure));
             return false;

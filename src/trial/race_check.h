@@ -17,7 +17,7 @@ typedef struct {
 void race_check_clear(RaceCheck *check);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RaceCheck, race_check_clear)
 
-// Builds `candidate` with clang's sanitizer, and runs the smallest workload for at most about
+// Builds `candidate` with clang's sanitizer, and runs the smallest workload that starts threads, for at most about
 // `seconds`. A run cut short there with no race so far is clean, and `detail` says that it was partial. Returns false
 // only on Ctrl-C.
 bool race_check_run(const Reference *reference, const Variant *candidate, double seconds, RaceCheck *check,

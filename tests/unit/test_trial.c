@@ -163,6 +163,23 @@ static void test_race_check(void)
     g_assert_cmpint(check.outcome, ==, RACE_CHECK_NOT_RUN);
 }
 
+// A workload that stays below a loop's threshold checks nothing.
+static void test_race_check_threshold(void)
+{
+    g_autoptr(Fixture) fixture =
+        fixture_new("if (*argv[1] == 'b') usleep(100000);" ANSWER, ARGV("args", "a", "args", "b"));
+    g_auto(RaceCheck) check = {0};
+    const char *racy = "static volatile int n;\n#pragma omp parallel if (*argv[1] == 'b')\nn++;" ANSWER;
+    g_assert_true(race_check_run(fixture->reference, fixture_variant(fixture, racy), 60, &check, NULL));
+    g_assert_cmpint(check.outcome, ==, RACE_CHECK_RACE);
+    g_assert_true(race_check_run(fixture->reference, fixture_variant(fixture, ANSWER), 60, &check, NULL));
+    g_assert_cmpint(check.outcome, ==, RACE_CHECK_NOT_RUN);
+
+    const char *endless = "\n#pragma omp parallel\nusleep(1);\npause();";
+    g_assert_true(race_check_run(fixture->reference, fixture_variant(fixture, endless), 0, &check, NULL));
+    assert_contains(check.detail, "a partial run");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -176,5 +193,6 @@ int main(int argc, char **argv)
     g_test_add_func("/trial/breakdown", test_breakdown);
     g_test_add_func("/trial/limiting-factor", test_limiting_factor);
     g_test_add_func("/trial/race-check", test_race_check);
+    g_test_add_func("/trial/race-check-threshold", test_race_check_threshold);
     return g_test_run();
 }
