@@ -11,7 +11,7 @@ typedef struct {
 
 static char at(Rest rest, size_t i)
 {
-    return i < rest.length ? rest.text[i] : '\0';
+    return (char)(i < rest.length ? rest.text[i] : 0);
 }
 
 static bool is_sign(char c)
