@@ -3,11 +3,9 @@
 #include "base/strings.h"
 #include "moves/counter.h"
 
+// A macro, because without OpenMP a function that only an `if` clause calls would draw a warning.
 static const char apart_helper[] =
-    "${storage} int ${name}(const void *a, const void *a_end, const void *b, const void *b_end)\n"
-    "{\n"
-    "\treturn (size_t)a_end <= (size_t)b || (size_t)b_end <= (size_t)a;\n"
-    "}\n";
+    "#define ${name}(a, a_end, b, b_end) ((size_t)(a_end) <= (size_t)(b) || (size_t)(b_end) <= (size_t)(a))\n";
 
 static const char distinct_helper[] =
     "// Whether any two keys are at least `gap` apart. Says no if memory is short.\n"
@@ -116,7 +114,7 @@ static char *condition_of(Region *region, const Guard *guard)
 {
     if (guard->kind == GUARD_CONDITION)
         return at_start(region, guard->condition);
-    const char *helper = use_helper(region, "ranges_apart", apart_helper, "<stdlib.h>");
+    const char *helper = use_helper(region, "RANGES_APART", apart_helper, "<stdlib.h>");
     g_autofree char *call = g_strdup_printf("%s(%s, %s, %s, %s)", helper, guard->first.begin, guard->first.end,
                                             guard->second.begin, guard->second.end);
     return at_start(region, call);
