@@ -5,12 +5,17 @@
 #include "base/files.h"
 #include "trial/label.h"
 
+#include <math.h>
+
 // Settings for runtime/clock.c. The dates, in January 2011 and July 2013, differ in every field down to the
 // nanoseconds, but start in the same eighth of a second, so that whole seconds pass alike from both. The leap,
 // 1 h 7 min 13.375 s, changes every field of a duration and is exact in binary.
 #define FIRST_DATE "1295243001250123456"
 #define SECOND_DATE "1373043954318765431"
 #define LEAP "4033375000000"
+#define LEAP_SECONDS 4033.375
+// How much further clock() and the monotonic clock have come on the second date.
+#define UPTIME_GAP_SECONDS 953.068642
 #define CLOCK_LEAPING "HEDDLE_CLOCK=" FIRST_DATE " " LEAP
 #define CLOCK_LEAPING_LATER "HEDDLE_CLOCK=" SECOND_DATE " " LEAP
 #define CLOCK_STOPPED "HEDDLE_CLOCK=" FIRST_DATE " 0"
@@ -22,6 +27,8 @@
 #define CUT_SHORT_LEAST_SECONDS 0.05
 // A timing with more digits than this does not print the same twice.
 #define COARSE_STEPS 1000
+// Beyond this many, a number may be a multiple of the leap by chance.
+#define MOST_LEAPS 100
 
 typedef struct {
     Reference *reference;
@@ -98,11 +105,25 @@ static void mask_incidental(const Difference *difference, void *probe)
     mask_if(label_is_incidental(difference->expected_line, difference->expected), probe, difference);
 }
 
+// Whether `value`, as precise as `printed`, is `seconds` times 1 to `most`, in seconds or a decimal part of one.
+static bool is_duration(double value, Token printed, double seconds, double most)
+{
+    double precision = token_step(printed) > 0 ? token_step(printed) : 1;
+    for (int power = 0; power <= 9 && printed.kind != TOKEN_WORD; power += 3) {
+        double unit = seconds * pow(10, power), count = round(value / unit);
+        if (count >= 1 && count <= most && fabs(value - count * unit) <= MIN(precision + 1e-6 * unit, 2e-3 * unit))
+            return true;
+    }
+    return false;
+}
+
+// Masks dates, and readings of the clock that are printed without subtracting a start.
 static void mask_date(const Difference *difference, void *probe)
 {
-    mask_if(label_is_date(difference->expected_line, difference->expected) &&
-                label_is_date(difference->actual_line, difference->actual),
-            probe, difference);
+    bool date = label_is_date(difference->expected_line, difference->expected) &&
+                label_is_date(difference->actual_line, difference->actual);
+    double gap = token_value(difference->actual) - token_value(difference->expected);
+    mask_if(date || is_duration(gap, difference->actual, UPTIME_GAP_SECONDS, 1), probe, difference);
 }
 
 static bool is_coarse(Token token)
@@ -120,6 +141,7 @@ static void mask_timing(const Difference *difference, void *data)
                       : label_is_timing(difference->expected_line) && !is_round_off(probe, difference);
     if (probe->moving && difference->expected.kind != TOKEN_WORD && !is_round_off(probe, difference))
         timing = timing || mask_has(probe->moving, difference->place) || is_coarse(difference->expected);
+    timing = timing || is_duration(token_value(difference->actual), difference->actual, LEAP_SECONDS, MOST_LEAPS);
     mask_if(timing || label_is_date(difference->actual_line, difference->actual), probe, difference);
 }
 
