@@ -4,7 +4,7 @@
 #include "moves/counter.h"
 
 // How many iterations lie between two that are handed out in turn, when they are spread.
-#define SPREAD "4"
+#define SPREAD "8"
 
 static Span header_span(const Node *loop)
 {
