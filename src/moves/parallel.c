@@ -35,31 +35,43 @@ static bool sees_same_state(const Site *site)
     return !variable || site->assumed;
 }
 
-static bool is_guarded_exit(const Loop *loop, const Access *exit)
+// The first way out that no guard rules out, or NULL.
+static const Access *unguarded_exit(const Loop *loop)
 {
-    EACH (Hazard, hazard, loop->hazards)
-        if (hazard->kind == HAZARD_EXIT && hazard->guard && !exit->ran)
-            return true;
-    return false;
+    EACH (Access, exit, loop->exits) {
+        bool guarded = false;
+        EACH (Hazard, hazard, loop->hazards)
+            guarded |= hazard->kind == HAZARD_EXIT && hazard->guard && !exit->ran;
+        if (!guarded)
+            return exit;
+    }
+    return NULL;
 }
 
+static bool ends_program(const Node *jump)
+{
+    const Node *function = node_enclosing(jump, NODE_FUNCTION);
+    return jump->kind == NODE_RETURN && node_last(jump) && !node_enclosing(jump, NODE_LAMBDA) && function &&
+           g_str_equal(function->name, "main") && !function->decl->owner;
+}
+
+// OpenMP rejects any jump out of the loop, so each must be one that replace_jumps can do without.
 static bool runs_to_its_end(const Site *site)
 {
+    const Access *exit = unguarded_exit(site->loop);
+    bool ruled_out = !exit && site->loop->exits->len > 0 && !loop_has_open_hazard(site->loop);
     g_autoptr(GPtrArray) jumps = node_loop_jumps(site->statement);
     EACH (Node, jump, jumps)
-        if (jump->kind != NODE_CONTINUE) {
+        if (jump->kind != NODE_CONTINUE && (exit || jump->in_macro || !(ruled_out || ends_program(jump)))) {
             site_refuse(site, NULL, "set a flag and test it after the loop, or call exit() if it is an error",
                         "line %u leaves the loop early, which a parallel loop cannot", jump->where.line);
             return false;
         }
-    EACH (Access, exit, site->loop->exits)
-        if (!site->assumed && !is_guarded_exit(site->loop, exit)) {
-            site_refuse(site, NULL, "check for the error before the loop, or vouch for the loop with --assume",
-                        "%s:%u can leave the loop early", exit->where.file ? exit->where.file : "a library",
-                        exit->where.line);
-            return false;
-        }
-    return true;
+    if (exit && !site->assumed)
+        site_refuse(site, NULL, "check for the error before the loop, or vouch for the loop with --assume",
+                    "%s:%u can leave the loop early", exit->where.file ? exit->where.file : "a library",
+                    exit->where.line);
+    return !exit || site->assumed;
 }
 
 static bool is_counted(const Site *site)
@@ -185,6 +197,43 @@ static bool start_may_change(const Site *site)
     return false;
 }
 
+static void replace_jumps(Region *region)
+{
+    SourceFile *file = region->site->file;
+    g_autoptr(GPtrArray) jumps = node_loop_jumps(region->site->statement);
+    EACH (Node, jump, jumps) {
+        if (jump->kind == NODE_CONTINUE)
+            continue;
+        edits_include(region->rewrite->edits, jump, "<stdlib.h>");
+        if (ends_program(jump)) {
+            edits_replace(region->body, file, (Span){jump->span.begin, node_last(jump)->span.begin}, "exit(");
+            edits_insert(region->body, file, jump->span.end, ")");
+        } else {
+            edits_replace(region->body, file, jump->span, "abort() /* ruled out above */");
+        }
+    }
+}
+
+// clang lets no parallel region name a structured binding from outside it, so a reference stands in.
+static void replace_bindings(Region *region)
+{
+    const Site *site = region->site;
+    g_autoptr(GPtrArray) nodes = node_descendants(site->statement), done = g_ptr_array_new();
+    EACH (Node, node, nodes) {
+        Decl *binding = node->kind == NODE_NAME ? node->decl : NULL;
+        if (!binding || binding->kind != DECL_OTHER || binding->scope != SCOPE_LOCAL ||
+            decl_inside(binding, site->statement) || g_ptr_array_find(done, binding, NULL))
+            continue;
+        g_ptr_array_add(done, binding);
+        const char *name = region_name(region, "%s_ref", binding->name);
+        region_declare(region, PART_BEFORE, g_strdup_printf("auto &%s = %s;\n", name, binding->name));
+        g_autoptr(GPtrArray) uses = node_uses(site->statement, binding);
+        EACH (Node, use, uses)
+            if (!use->in_macro)
+                edits_replace(region->body, site->file, use->span, name);
+    }
+}
+
 static void render_parallel(const Site *site, const LoopPlan *plan, Rewrite *rewrite)
 {
     const LoopHeader *header = site->header;
@@ -199,6 +248,8 @@ static void render_parallel(const Site *site, const LoopPlan *plan, Rewrite *rew
         counter_add_advance(region, &g_array_index(header->others, Advance, i));
     region_emit(region, plan);
     region_guard(region);
+    replace_jumps(region);
+    replace_bindings(region);
     region_assemble(region);
 }
 

@@ -183,6 +183,16 @@ static bool may_declare_at(const Node *statement)
     return true;
 }
 
+// A compiler's hint must stand directly above a loop, and cannot share one with OpenMP.
+static void disable_loop_hints(Edits *edits, const Node *statement)
+{
+    SourceFile *file = statement->file;
+    for (const Token *token = source_token_before(file, statement->span.begin);
+         source_directive_is(file, token, "pragma\\s+(GCC\\s+(ivdep|unroll|novector)|clang\\s+loop|(no)?unroll)");
+         token = source_token_before(file, token->span.begin))
+        edits_insert(edits, file, token->span.begin, "// ");
+}
+
 void code_replace(Edits *edits, const Node *statement, const char *code, bool several)
 {
     SourceFile *file = statement->file;
@@ -190,6 +200,7 @@ void code_replace(Edits *edits, const Node *statement, const char *code, bool se
         code_fill(several && !may_declare_at(statement) ? "{\n\t${code}\n}\n" : "${code}\n", "code", code, NULL);
     g_autofree char *indentation = source_statement_indentation(statement);
     g_autofree char *text = code_layout(file, indentation, whole);
+    disable_loop_hints(edits, statement);
     // Without braces, a new `if` could capture the `else` of one around it.
     edits_make_room(edits, statement,
                     several || g_regex_match_simple("^if ", code, G_REGEX_RAW | G_REGEX_MULTILINE, 0));

@@ -95,7 +95,12 @@ static void read_hazard(Loop *loop, const char *kind, const char *rest)
 {
     g_auto(GStrv) parts = g_strsplit(rest, ", ", -1);
     Hazard *hazard = g_new0(Hazard, 1);
-    if (g_str_equal(kind, "condition")) {
+    if (g_str_equal(kind, "exit")) {
+        hazard->kind = HAZARD_EXIT;
+        g_ptr_array_add(loop->exits, access_new(false, g_array_new(false, false, sizeof(Frame))));
+        ((Access *)loop->exits->pdata[0])->ran = false;
+    }
+    if (g_str_equal(kind, "condition") || g_str_equal(kind, "exit")) {
         hazard->guard = guard_new(GUARD_CONDITION);
         hazard->guard->condition = g_strdup(rest);
     } else if (g_str_equal(kind, "apart")) {
@@ -236,6 +241,11 @@ static void test_objects(void)
     check_sample("objects.cpp", "-std=c++11");
 }
 
+static void test_bindings(void)
+{
+    check_sample("bindings.cpp", "-std=c++17");
+}
+
 static Bench *bench_around(const char *loop)
 {
     g_autofree char *text = g_strdup_printf(
@@ -351,6 +361,7 @@ int main(int argc, char **argv)
     g_test_add_func("/moves/headers", test_headers);
     g_test_add_func("/moves/storage", test_storage);
     g_test_add_func("/moves/objects", test_objects);
+    g_test_add_func("/moves/bindings", test_bindings);
     g_test_add_func("/moves/refusals", test_refusals);
     g_test_add_func("/moves/evidence", test_evidence);
     g_test_add_func("/moves/large-array-stays-off-the-stack", test_large_array_stays_off_the_stack);

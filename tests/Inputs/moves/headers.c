@@ -135,6 +135,11 @@ static void places(int n)
             a[j] += j;
         }
     show("bare body", 0);
+#pragma GCC unroll 4
+    //@
+    for (int j = 0; j < n; j++)
+        a[j] = 2 * j;
+    show("hint", 0);
     switch (n) {
     case 7:
         //@ counter i live
@@ -175,11 +180,29 @@ static void tuned(int n)
     show("collapse", sum);
 }
 
+static void search(int n, int stop)
+{
+    int i;
+    //@ counter i live; exit !stop
+    for (i = 0; i < n; i++) {
+        if (stop && b[i] == 3)
+            break;
+        a[i] = b[i];
+    }
+    show("guarded break", i);
+}
+
 int main(int argc, char **argv)
 {
     int n = argc > 1 ? atoi(argv[1]) : 0;
-    for (int i = 0; i < SIZE; i++)
+    //@ expect exit(2 + i);
+    for (int i = 0; i < SIZE; i++) {
         b[i] = i * 7 % 13;
+        if (b[i] < 0)
+            return 2 + i;
+    }
+    search(n, 0);
+    search(n, 1);
     counted(n, 3);
     pointers(n, 2);
     places(n);
