@@ -19,7 +19,6 @@ typedef struct {
 Now heddle_trace_now;
 __thread bool heddle_trace_awake;
 
-
 static __thread uint32_t program_depth __attribute__((tls_model("local-exec")));
 static __thread uint32_t top_depth __attribute__((tls_model("local-exec"))); // of `top`; 0 in other threads
 static Level levels[MOST_LEVELS + 1], *top = levels;

@@ -25,7 +25,7 @@ struct CfgLoop {
     CfgBlock *header;
     GPtrArray *blocks;     // CfgBlock in reverse post-order, header first, those of inner loops included
     GPtrArray *latches;    // CfgBlock: the sources of its back edges
-    CfgBlock *test; // ends the condition of a `for` or `while` that is tested before the body; or NULL
+    CfgBlock *test;        // ends the condition of a `for` or `while` that is tested before the body; or NULL
     CfgLoop *parent;       // or NULL
     GPtrArray *children;   // CfgLoop, by their headers' order
     guint depth;           // 1 for an outermost loop

@@ -71,6 +71,8 @@ static LLVMValueRef declare_probe(const Instrumenter *in, const char *name, LLVM
 {
     const guint64 inaccessible_memory_only = 3 << 2;
     LLVMValueRef probe = LLVMAddFunction(in->module->llvm, name, type);
+    if (LLVMGetIntrinsicID(probe))
+        return probe;
     LLVMSetVisibility(probe, LLVMHiddenVisibility);
     add_attribute(in, probe, "memory", inaccessible_memory_only);
     add_attribute(in, probe, "nounwind", 0);

@@ -1,0 +1,113 @@
+#include "discover/trace.h"
+
+#include "base/progress.h"
+#include "discover/instrumented.h"
+#include "ir/trace_program.h"
+
+#include <unistd.h>
+
+enum {
+    WORST_SLOWDOWN = 100, // a full trace that takes longer than this, beside the plain run, is stopped
+    GRACE_SECONDS = 10,
+    SHARES = 6, // a sampled run has time for this many loops that are not nested
+};
+
+#define LEAST_SECONDS 0.05 // less would show nothing of a workload
+
+typedef struct {
+    Project *project;
+    const Reference *reference;
+    const TraceProgram *program;
+    const Build *build;
+    Trace *trace;
+} Tracing;
+
+static guint32 ticks(double seconds)
+{
+    return (guint32)MIN(seconds * 1e9 / TRACE_TICK_NANOSECONDS + 1, G_MAXINT32);
+}
+
+static guint64 memory_limit(void)
+{
+    return (guint64)sysconf(_SC_PHYS_PAGES) * (guint64)getpagesize() / 3;
+}
+
+static void explain(TraceEnd end, const Workload *workload, const ProcessResult *result)
+{
+    static const char *const causes[] = {
+        [TRACE_END_TIME] = "took too long",
+        [TRACE_END_MEMORY] = "needed too much memory",
+        [TRACE_END_CLOCK] = "has more than 4 billion iterations",
+        [TRACE_END_THREADS] = "runs loops in other threads or forked processes",
+    };
+    if (end == TRACE_END_FAILED) {
+        g_autofree char *how = process_describe_end(result);
+        progress_warn("the workload '%s' left no trace: it %s", workload->name, how);
+    } else if (causes[end]) {
+        progress_warn("the trace of '%s' is incomplete: it %s. Loops that need a trace stay sequential%s",
+                      workload->name, causes[end],
+                      end == TRACE_END_THREADS ? "" : "; add a smaller workload, or give --trace-run");
+    }
+}
+
+// `loop_seconds` is 0 for a full trace.
+static bool run_traced(const Tracing *tracing, guint index, double seconds, double loop_seconds, GError **error)
+{
+    const Workload *workload = project_workloads(tracing->project)->pdata[index];
+    progress_status("tracing %s", workload->name);
+    TraceLimits limits = {memory_limit(), ticks(seconds), loop_seconds > 0 ? ticks(loop_seconds) : 0};
+    if (!trace_program_limit(tracing->program, limits, error))
+        return false;
+    // The runtime stops by itself, by CPU time. The timeout is for a program that waits.
+    double timeout = 4 * (seconds + reference_seconds(tracing->reference, index)) + GRACE_SECONDS;
+    g_autoptr(ProcessResult) result =
+        instrumented_run(tracing->project, tracing->reference, tracing->build, index, timeout, error);
+    TraceEnd end = TRACE_END_FAILED;
+    if (!result || !trace_add_run(tracing->trace, tracing->program, &end, error))
+        return false;
+    if (!limits.loop_ticks || end == TRACE_END_FAILED)
+        explain(end, workload, result);
+    return true;
+}
+
+static int quicker_first(gconstpointer a, gconstpointer b, gpointer reference)
+{
+    double x = reference_seconds(reference, *(const guint *)a), y = reference_seconds(reference, *(const guint *)b);
+    return (x > y) - (x < y);
+}
+
+// Quick workloads go first, and leave the time that they do not need to the others.
+static bool run_workloads(const Tracing *tracing, const TraceRequest *request, GError **error)
+{
+    guint count = reference_count(tracing->reference);
+    g_autofree guint *order = g_new(guint, count);
+    for (guint i = 0; i < count; i++)
+        order[i] = i;
+    g_qsort_with_data(order, (gint)count, sizeof *order, quicker_first, (gpointer)tracing->reference);
+
+    double deadline = progress_now() + request->seconds;
+    double full = WORST_SLOWDOWN * reference_seconds(tracing->reference, order[0]) + GRACE_SECONDS;
+    if (!run_traced(tracing, order[0], MAX(full, request->seconds), 0, error))
+        return false;
+    for (guint i = 1; i < count; i++) {
+        double seconds = (deadline - progress_now()) / (count - i);
+        if (seconds >= LEAST_SECONDS &&
+            !run_traced(tracing, order[i], seconds, seconds / MIN(request->loops->len, SHARES), error))
+            return false;
+    }
+    return true;
+}
+
+Trace *trace_loops(Project *project, const Reference *reference, const TraceRequest *request, GError **error)
+{
+    g_autoptr(Trace) trace = trace_new(request->loops);
+    if (!request->loops->len)
+        return g_steal_pointer(&trace);
+    g_autofree char *directory = instrumented_directory(project, error);
+    g_autoptr(TraceProgram) program =
+        directory ? trace_program_new(request->module, request->loops, request->watched, directory, error) : NULL;
+    const Build *build = program ? project_link(project, (const char *const *)program->link->pdata, error) : NULL;
+    if (!build || !run_workloads(&(Tracing){project, reference, program, build, trace}, request, error))
+        return NULL;
+    return g_steal_pointer(&trace);
+}

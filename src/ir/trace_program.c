@@ -1,0 +1,366 @@
+// The tracer's probes of control: loops, edges and indirect calls. The copy is compiled as it stands afterwards, so
+// every probe stays where it was put.
+#include "ir/trace_program.h"
+
+#include "base/each.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "ir/trace_access.h"
+
+// Values in the fields and tables are the copy's, unless they say otherwise.
+typedef struct {
+    Instrumenter *in;
+    TraceProgram *program;
+    GHashTable *originals; // function or block -> the original's
+    GHashTable *watched;   // set
+    GPtrArray *numbered;   // watched instructions and indirect calls, in the order of their numbers
+    GHashTable *traced;    // the original's header of each traced loop -> its place in the program's loops, plus 1
+    GHashTable *reached;   // the original's functions that a traced loop may call
+    LLVMValueRef marks;    // the variable that points to the current table of edges
+    LLVMValueRef base;     // the depth on entry to the current function
+} Work;
+
+static gpointer original(const Work *work, gconstpointer copy)
+{
+    return g_hash_table_lookup(work->originals, copy);
+}
+
+static bool is_indirect_call(LLVMValueRef instruction)
+{
+    return ir_is_call(instruction) && !ir_callee(instruction) && !LLVMIsAInlineAsm(LLVMGetCalledValue(instruction));
+}
+
+static void pair_block(Work *work, LLVMBasicBlockRef block, LLVMBasicBlockRef copy, GHashTable *watched)
+{
+    g_hash_table_insert(work->originals, copy, block);
+    LLVMValueRef twin = LLVMGetFirstInstruction(copy);
+    EACH_INSTRUCTION (instruction, block) {
+        bool watch = (!watched || g_hash_table_contains(watched, instruction)) && trace_can_watch(instruction);
+        if (watch)
+            g_hash_table_add(work->watched, twin);
+        if (watch || is_indirect_call(instruction)) {
+            g_ptr_array_add(work->program->instructions, instruction);
+            g_ptr_array_add(work->numbered, twin);
+        }
+        twin = LLVMGetNextInstruction(twin);
+    }
+}
+
+static void pair_with_copy(Work *work, const IrModule *module, GHashTable *watched)
+{
+    LLVMValueRef twin = LLVMGetFirstFunction(work->in->module->llvm);
+    EACH_FUNCTION (function, module) {
+        g_hash_table_insert(work->originals, twin, function);
+        LLVMBasicBlockRef copy = LLVMGetFirstBasicBlock(twin);
+        EACH_BLOCK (block, function) {
+            pair_block(work, block, copy, watched);
+            copy = LLVMGetNextBasicBlock(copy);
+        }
+        twin = LLVMGetNextFunction(twin);
+    }
+}
+
+static bool address_is_taken(LLVMValueRef function)
+{
+    EACH_USE (use, function) {
+        LLVMValueRef user = LLVMGetUser(use);
+        if (!ir_is_call(user) || use != LLVMGetOperandUse(user, (unsigned)LLVMGetNumOperands(user) - 1))
+            return true;
+    }
+    return false;
+}
+
+// The table of the functions that an indirect call can reach.
+static LLVMValueRef define_targets(Work *work)
+{
+    g_autoptr(GPtrArray) targets = g_ptr_array_new();
+    EACH_FUNCTION (function, work->in->module) {
+        if (!LLVMGetIntrinsicID(function) && address_is_taken(function)) {
+            g_ptr_array_add(targets, function);
+            g_ptr_array_add(work->program->targets, original(work, function));
+        }
+    }
+    return instrument_define(work->in, "heddle_trace_targets",
+                             LLVMConstArray2(work->in->pointer, (LLVMValueRef *)targets->pdata, targets->len));
+}
+
+static void reach_callees(Work *work, LLVMBasicBlockRef block, GPtrArray *pending)
+{
+    EACH_INSTRUCTION (instruction, block) {
+        LLVMValueRef callee = ir_callee(instruction);
+        if (callee && g_hash_table_add(work->reached, callee))
+            g_ptr_array_add(pending, callee);
+    }
+}
+
+// In the original. A library may call back any function whose address is taken.
+static void find_reached(Work *work)
+{
+    g_autoptr(GPtrArray) pending = g_ptr_array_copy(work->program->targets, NULL, NULL);
+    EACH (struct LLVMOpaqueValue, function, pending)
+        g_hash_table_add(work->reached, function);
+    EACH (CfgLoop, loop, work->program->loops)
+        EACH (CfgBlock, block, loop->blocks)
+            reach_callees(work, block->llvm, pending);
+    EACH (struct LLVMOpaqueValue, function, pending)
+        EACH_BLOCK (block, function)
+            reach_callees(work, block, pending);
+}
+
+// From 1; 0 if it is not traced.
+static guint loop_number(const Work *work, const CfgLoop *loop)
+{
+    return GPOINTER_TO_UINT(g_hash_table_lookup(work->traced, original(work, loop->header->llvm)));
+}
+
+// How many traced loops of its function hold both blocks.
+static guint loops_around(const Work *work, const CfgBlock *a, const CfgBlock *b)
+{
+    guint count = 0;
+    for (const CfgLoop *loop = a->loop; loop; loop = loop->parent)
+        count += loop_number(work, loop) && cfg_loop_contains(loop, b);
+    return count;
+}
+
+static LLVMValueRef depth(const Work *work, guint loops)
+{
+    return LLVMBuildAdd(work->in->builder, work->base, instrument_u32(work->in, loops), "");
+}
+
+static LLVMValueRef add_edge(const Work *work, LLVMBasicBlockRef from, LLVMBasicBlockRef to)
+{
+    TraceEdge edge = {from ? original(work, from) : NULL, original(work, to)};
+    g_array_append_val(work->program->edges, edge);
+    return instrument_u64(work->in, work->program->edges->len - 1);
+}
+
+static void mark_edge(const Work *work, LLVMValueRef number)
+{
+    const Instrumenter *in = work->in;
+    LLVMValueRef table = LLVMBuildLoad2(in->builder, in->pointer, work->marks, "");
+    LLVMBuildStore(in->builder, LLVMConstInt(in->i8, 1, false),
+                   LLVMBuildGEP2(in->builder, in->i8, table, &number, 1, ""));
+}
+
+// A phi tells a block which edge it came by, whatever the kind of edge. It needs an entry for each branch to the
+// block, even from code that cannot be reached.
+static LLVMValueRef arrival_edge(const Work *work, const CfgBlock *block)
+{
+    const Instrumenter *in = work->in;
+    if (block->predecessors->len < 2) {
+        const CfgBlock *from = block->predecessors->len ? block->predecessors->pdata[0] : NULL;
+        return add_edge(work, from ? from->llvm : NULL, block->llvm);
+    }
+    LLVMPositionBuilderBefore(in->builder, LLVMGetFirstInstruction(block->llvm));
+    LLVMValueRef phi = LLVMBuildPhi(in->builder, in->i64, "");
+    g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
+    EACH_USE (use, LLVMBasicBlockAsValue(block->llvm)) {
+        if (!LLVMIsAInstruction(LLVMGetUser(use)))
+            continue;
+        LLVMBasicBlockRef from = LLVMGetInstructionParent(LLVMGetUser(use));
+        LLVMValueRef number = g_hash_table_lookup(numbers, from);
+        if (!number)
+            g_hash_table_insert(numbers, from, number = add_edge(work, from, block->llvm));
+        LLVMAddIncoming(phi, &number, &from, 1);
+    }
+    return phi;
+}
+
+static void probe_arrival(const Work *work, const CfgBlock *block, bool reached)
+{
+    bool wanted = reached || loops_around(work, block, block);
+    EACH (CfgBlock, from, block->predecessors)
+        wanted = wanted || loops_around(work, from, from);
+    if (!wanted)
+        return;
+    LLVMValueRef number = arrival_edge(work, block);
+    instrument_at_start(work->in, block->llvm);
+    mark_edge(work, number);
+}
+
+static void probe_jump_targets(const Work *work, const CfgBlock *block)
+{
+    EACH_INSTRUCTION (instruction, block->llvm) {
+        if (instrument_is_jump_target(instruction) && !LLVMIsAInvokeInst(instruction)) {
+            instrument_after(work->in, instruction);
+            PROBE(work->in, "heddle_trace_leave", depth(work, loops_around(work, block, block)),
+                  instrument_u32(work->in, 0));
+        }
+    }
+}
+
+static void give_up_loops_around(const Work *work, const CfgBlock *block)
+{
+    for (const CfgLoop *loop = block->loop; loop; loop = loop->parent)
+        if (loop_number(work, loop))
+            g_hash_table_add(work->program->unfollowed, work->program->loops->pdata[loop_number(work, loop) - 1]);
+}
+
+static void probe_edge(const Work *work, const CfgBlock *from, const CfgBlock *to)
+{
+    const Instrumenter *in = work->in;
+    guint common = loops_around(work, from, to);
+    bool leaves = loops_around(work, from, from) > common;
+    guint header_of = to->loop && to->loop->header == to ? loop_number(work, to->loop) : 0;
+    if (!leaves && !header_of)
+        return;
+    if (!instrument_on_edge(in, from, to)) {
+        if (header_of || !LLVMIsAInvokeInst(LLVMGetBasicBlockTerminator(from->llvm))) {
+            give_up_loops_around(work, from);
+            give_up_loops_around(work, to);
+        }
+        return;
+    }
+    if (leaves) {
+        const CfgLoop *innermost = from->loop;
+        while (!loop_number(work, innermost))
+            innermost = innermost->parent;
+        mark_edge(work, add_edge(work, from->llvm, to->llvm));
+        PROBE(in, "heddle_trace_leave", depth(work, common), instrument_u32(in, cfg_exit_skips_body(innermost, from)));
+    }
+    if (header_of && cfg_loop_contains(to->loop, from))
+        PROBE(in, "heddle_trace_next", depth(work, common));
+    else if (header_of)
+        PROBE(in, "heddle_trace_enter", depth(work, common + 1), instrument_u32(in, header_of - 1));
+}
+
+// Each stage puts its probes in front of those of the stage before.
+static void probe_function(Work *work, LLVMValueRef function)
+{
+    const Instrumenter *in = work->in;
+    g_autoptr(Cfg) cfg = cfg_new(in->module, function);
+    trace_probe_storage(in, function, work->watched);
+    instrument_at_start(in, LLVMGetEntryBasicBlock(function));
+    work->base = instrument_call(in, in->i32, "heddle_trace_depth", (LLVMValueRef[]){NULL});
+    bool reached = g_hash_table_contains(work->reached, original(work, function));
+    EACH (CfgBlock, block, cfg->blocks) {
+        probe_jump_targets(work, block);
+        probe_arrival(work, block, reached);
+    }
+    EACH (CfgBlock, block, cfg->blocks)
+        EACH (CfgBlock, next, block->successors)
+            probe_edge(work, block, next);
+    if (!LLVMGetFirstUse(work->base))
+        LLVMInstructionEraseFromParent(work->base);
+}
+
+static void probe_instructions(const Work *work)
+{
+    const Instrumenter *in = work->in;
+    EACH (struct LLVMOpaqueValue, instruction, work->numbered) {
+        guint number = instruction_index + 1;
+        if (is_indirect_call(instruction)) {
+            LLVMPositionBuilderBefore(in->builder, instruction);
+            PROBE(in, "heddle_trace_indirect_call", instrument_u32(in, number * 4 + TRACE_INDIRECT_CALL),
+                  LLVMGetCalledValue(instruction));
+        }
+        if (g_hash_table_contains(work->watched, instruction))
+            trace_probe_access(in, instruction, number);
+    }
+}
+
+// These end the process without running the destructor that writes the record.
+static void probe_quick_exits(const Instrumenter *in)
+{
+    for (const char *const *name = (const char *const[]){"_exit", "_Exit", "quick_exit", NULL}; *name; name++) {
+        LLVMValueRef function = LLVMGetNamedFunction(in->module->llvm, *name);
+        for (LLVMUseRef use = function ? LLVMGetFirstUse(function) : NULL; use; use = LLVMGetNextUse(use)) {
+            if (ir_callee(LLVMGetUser(use)) == function) {
+                LLVMPositionBuilderBefore(in->builder, LLVMGetUser(use));
+                instrument_call(in, in->nothing, "heddle_trace_finish", (LLVMValueRef[]){NULL});
+            }
+        }
+    }
+}
+
+static void define_settings(const Work *work, LLVMValueRef targets)
+{
+    const Instrumenter *in = work->in;
+    const TraceProgram *program = work->program;
+    LLVMTypeRef table = LLVMArrayType2(in->i8, program->edges->len + 1);
+    LLVMSetInitializer(work->marks, instrument_define(in, "heddle_trace_unread_edges", LLVMConstNull(table)));
+
+    g_autofree char *limits = g_build_filename(program->directory, TRACE_LIMITS_FILE, NULL);
+    g_autofree char *record = g_build_filename(program->directory, TRACE_RECORD_PREFIX "XXXXXX", NULL);
+    LLVMValueRef fields[] = {instrument_string(in, limits),
+                             instrument_string(in, record),
+                             targets,
+                             instrument_u32(in, program->targets->len),
+                             instrument_u32(in, program->loops->len),
+                             instrument_u32(in, program->edges->len)};
+    instrument_define(in, "heddle_trace_settings",
+                      LLVMConstStructInContext(in->module->context, fields, G_N_ELEMENTS(fields), false));
+}
+
+static void add_probes(Instrumenter *in, TraceProgram *program, const IrModule *module, GHashTable *asked)
+{
+    g_autoptr(GHashTable) originals = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) watched = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) traced = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) reached = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) numbered = g_ptr_array_new();
+    Work work = {in, program, originals, watched, numbered, traced, reached, NULL, NULL};
+    EACH (CfgLoop, loop, program->loops)
+        g_hash_table_insert(traced, loop->header->llvm, GUINT_TO_POINTER(loop_index + 1));
+    pair_with_copy(&work, module, asked);
+    LLVMValueRef targets = define_targets(&work);
+    find_reached(&work);
+
+    work.marks = instrument_define(in, "heddle_trace_edges", LLVMConstNull(in->pointer));
+    EACH_FUNCTION (function, in->module)
+        if (!LLVMIsDeclaration(function))
+            probe_function(&work, function);
+    probe_instructions(&work);
+    probe_quick_exits(in);
+    define_settings(&work, targets);
+}
+
+TraceProgram *trace_program_new(const IrModule *module, const GPtrArray *loops, GHashTable *watched,
+                                const char *directory, GError **error)
+{
+    g_assert(loops->len > 0);
+    g_autoptr(TraceProgram) program = g_new0(TraceProgram, 1);
+    program->loops = g_ptr_array_new();
+    g_ptr_array_extend(program->loops, (GPtrArray *)loops, NULL, NULL);
+    program->instructions = g_ptr_array_new();
+    program->targets = g_ptr_array_new();
+    program->edges = g_array_new(FALSE, FALSE, sizeof(TraceEdge));
+    program->unfollowed = g_hash_table_new(NULL, NULL);
+    program->directory = g_strdup(directory);
+    program->link = g_ptr_array_new_null_terminated(0, g_free, TRUE);
+
+    g_autoptr(Instrumenter) in = instrumenter_new(module);
+    add_probes(in, program, module, watched);
+    if (program->instructions->len > TRACE_MOST_INSTRUCTIONS) {
+        g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED,
+                    "the program has %u memory accesses to trace, and the limit is %d", program->instructions->len,
+                    TRACE_MOST_INSTRUCTIONS);
+        return NULL;
+    }
+    g_autofree char *path = g_build_filename(directory, "trace.bc", NULL);
+    g_autofree char *runtime = files_resource("trace.o", error);
+    if (!runtime || !instrument_optimize(in, "globaldce", error) || !instrument_write(in, path, program->link, error))
+        return NULL;
+    g_ptr_array_add(program->link, g_steal_pointer(&runtime));
+    return g_steal_pointer(&program);
+}
+
+void trace_program_free(TraceProgram *program)
+{
+    if (!program)
+        return;
+    g_ptr_array_unref(program->loops);
+    g_ptr_array_unref(program->instructions);
+    g_ptr_array_unref(program->targets);
+    g_array_unref(program->edges);
+    g_hash_table_unref(program->unfollowed);
+    g_ptr_array_unref(program->link);
+    g_free(program->directory);
+    g_free(program);
+}
+
+bool trace_program_limit(const TraceProgram *program, TraceLimits limits, GError **error)
+{
+    g_autofree char *path = g_build_filename(program->directory, TRACE_LIMITS_FILE, NULL);
+    return files_write(path, &limits, sizeof limits, error);
+}
