@@ -8,6 +8,12 @@
     ROW(reduction)                                                                                                     \
     ROW(extremum)                                                                                                      \
     ROW(recompute)                                                                                                     \
+    ROW(atomic)                                                                                                        \
+    ROW(lock)                                                                                                          \
+    ROW(racy)                                                                                                          \
+    ROW(replicate)                                                                                                     \
+    ROW(threadprivate)                                                                                                 \
+    ROW(scratch)                                                                                                       \
     ROW(schedule)                                                                                                      \
     ROW(order)                                                                                                         \
     ROW(collapse)                                                                                                      \
