@@ -80,6 +80,6 @@ Callees *builder_callees(GHashTable *table, LLVMValueRef call);
 void builder_expose(Builder *builder, LLVMValueRef function);
 // `call` runs what `function` points to, with `arguments` for every parameter.
 void builder_callback(Builder *builder, LLVMValueRef call, Node *function, Node *arguments);
-void builder_library_call(Builder *builder, Instance *instance, LLVMValueRef call, const LibraryCall *entry);
+void builder_library_call(Builder *builder, Instance *instance, LLVMValueRef instruction, const LibraryCall *entry);
 // NULL if the call has no such argument, or it holds no pointer.
 Node *builder_argument(Builder *builder, Instance *instance, LLVMValueRef call, int index);
