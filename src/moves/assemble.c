@@ -21,21 +21,21 @@ static bool reverses_in_place(const LoopHeader *header)
            header->bound->type->kind == TYPE_INTEGER && !header->bound->type->is_unsigned;
 }
 
-// For a header that is simple.
-static char *respelled_header(const Region *region)
+static char *respelled_header(Region *region)
 {
     const LoopHeader *header = region->site->header;
-    if (header->canonical && !region->reverse)
+    if (header->canonical && !region->reverse && !region->init)
         return code_quote(header->loop->file, header_span(header->loop), NULL);
     const char *name = header->counter.variable->name;
     const Node *init = node_child(header->loop, 0);
-    g_autofree char *assignment = source_text(init->file, (Span){init->span.begin, header->start->span.begin});
-    g_autofree char *start = node_text(header->start), *bound = node_text(header->bound),
-                    *stride = header_stride(header);
-    if (!header->declares) {
-        g_free(assignment);
-        assignment = g_strconcat(name, " = ", NULL);
-    }
+    g_autofree char *assignment = header->declares && !region->init
+                                      ? source_text(init->file, (Span){init->span.begin, header->start->span.begin})
+                                      : g_strconcat(name, " = ", NULL);
+    g_autofree char *start =
+        region->init ? g_strdup(counter_first(region, counter_of_header(region))) : node_text(header->start);
+    g_autofree char *bound = node_text(header->bound), *stride = header_stride(header);
+    if (node_inside(header->counter.update, header->body))
+        edits_remove(region->body, header->counter.update);
     if (region->reverse) {
         g_autofree char *end = node_operand_text(header->bound);
         return g_strdup_printf("for (%s%s%s; %s >= %s; %s--)", assignment, end,
@@ -100,11 +100,13 @@ static void recompute_counters(Region *region, const char *index, const Decl *ke
 static char *parallel_header(Region *region)
 {
     const LoopHeader *header = region->site->header;
-    if (region->spread || (region->reverse && (region->init || !reverses_in_place(header))))
+    bool numbered = region->spread || (region->reverse && (region->init || !reverses_in_place(header))) ||
+                    (region->init && !header_keeps_counter(header));
+    if (numbered)
         counter_hoist_init(region);
     if (header->kind != HEADER_RANGE)
         counter_of_header(region);
-    if (!region->init) {
+    if (!numbered) {
         recompute_counters(region, NULL, header->counter.variable);
         return respelled_header(region);
     }

@@ -66,13 +66,13 @@ const char *region_index(Region *region)
     const LoopHeader *header = region->site->header;
     if (region->index)
         return region->index;
-    if (region->init || header->kind == HEADER_RANGE) {
+    if (!header_keeps_counter(header)) {
         counter_hoist_init(region);
         return region->index = region_name(region, "iteration");
     }
     const char *name = header->counter.variable->name;
-    g_autofree char *start = header_start(header), *stride = header_stride(header);
-    g_autofree char *distance = header_distance(header, start, name);
+    g_autofree char *stride = header_stride(header);
+    g_autofree char *distance = header_distance(header, counter_first(region, counter_of_header(region)), name);
     if (stride)
         return region->index = keep(g_strdup_printf("((%s) / %s)", distance, stride));
     return region->index = keep(g_strdup_printf(strchr(distance, ' ') ? "(%s)" : "%s", distance));
@@ -110,7 +110,7 @@ Counter *counter_of_header(Region *region)
     return counter;
 }
 
-char *counter_value(Region *region, Counter *counter, const char *count)
+const char *counter_first(Region *region, Counter *counter)
 {
     if (counter->fleeting) {
         const char *copy = region_name(region, "%s_first", counter->variable->name);
@@ -118,10 +118,16 @@ char *counter_value(Region *region, Counter *counter, const char *count)
         counter->first = copy;
         counter->fleeting = false;
     }
+    return counter->first;
+}
+
+char *counter_value(Region *region, Counter *counter, const char *count)
+{
+    const char *first = counter_first(region, counter);
     g_autofree char *moved = g_strconcat(count, counter->stride ? " * " : NULL, counter->stride, NULL);
-    if (g_str_equal(counter->first, "0") && !counter->falls)
+    if (g_str_equal(first, "0") && !counter->falls)
         return g_steal_pointer(&moved);
-    return g_strdup_printf("%s %c %s", counter->first, counter->falls ? '-' : '+', moved);
+    return g_strdup_printf("%s %c %s", first, counter->falls ? '-' : '+', moved);
 }
 
 // Whether the use sees only values that were set after `loop` ended.

@@ -19,6 +19,8 @@ Counter *counter_of_header(Region *region);
 // Another counter, which starts from the value that it has in SETUP.
 Counter *counter_add(Region *region, const Decl *variable, const char *stride, bool falls);
 Counter *counter_add_advance(Region *region, const Advance *advance);
+// Its value in the first iteration, as an operand that stays valid.
+const char *counter_first(Region *region, Counter *counter);
 // Its value after `count` iterations; `count` is an operand.
 char *counter_value(Region *region, Counter *counter, const char *count);
 // Gives the variable the value that the original loop leaves in it, if that may be read.

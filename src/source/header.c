@@ -204,21 +204,28 @@ static void read_init(LoopHeader *header)
     }
 }
 
+bool header_keeps_counter(const LoopHeader *header)
+{
+    if (header->kind == HEADER_RANGE || !header->bound || header->steps_in_test)
+        return false;
+    const Node *update = header->counter.update, *amount = header->counter.amount, *start = header->start;
+    if (node_inside(update, header->body) &&
+        (update->in_macro || update != node_last(header->body) || header->body->kind != NODE_BLOCK))
+        return false;
+    // OpenMP compares in the counter's type, which must then hold what is compared.
+    bool negative = start && !start->type->is_unsigned && start->has_value && start->value < 0;
+    return node_variable(header->tested) && header->bound->type->kind != TYPE_FLOAT &&
+           !(header->bound->type->is_unsigned && negative) &&
+           !(header->comparison[0] == '!' && amount && !amount->has_value);
+}
+
 bool header_is_simple(const LoopHeader *header)
 {
     if (header->kind == HEADER_RANGE)
         return node_child(header->loop, 0)->kind == NODE_VARIABLE && node_root(header->range) &&
                node_is_pure(header->range);
-    const Node *amount = header->counter.amount, *start = header->start;
-    if (!start || !header->bound || header->other_init->len > 0 || header->steps_in_test ||
-        node_inside(header->counter.update, header->body))
-        return false;
-    // OpenMP compares in the counter's type, which must then hold what is compared.
-    const Node *tested = node_unwrap(header->tested);
-    bool maybe_negative = !start->type->is_unsigned && start->has_value && start->value < 0;
-    return node_variable(tested) && header->bound->type->kind != TYPE_FLOAT &&
-           !(header->bound->type->is_unsigned && maybe_negative) && node_invariant(start, header->loop) &&
-           !(header->comparison[0] == '!' && amount && !amount->has_value);
+    return header_keeps_counter(header) && header->start && header->other_init->len == 0 &&
+           !node_inside(header->counter.update, header->body) && node_invariant(header->start, header->loop);
 }
 
 static bool is_canonical(const LoopHeader *header)

@@ -48,6 +48,8 @@ bool advance_parse(const Node *expression, Advance *advance);
 char *header_trips(const LoopHeader *header, const char *start);
 // An expression that is true if there is at least one iteration. `start` is as above.
 char *header_entered(const LoopHeader *header, const char *start);
+// Whether a canonical `for` can run the same counter, once the init statement is out of the way.
+bool header_keeps_counter(const LoopHeader *header);
 // Whether the header is canonical, or becomes so once it is respelled and loses its `others`.
 bool header_is_simple(const LoopHeader *header);
 // The counter's first value, as an operand of its own type; its name if the header does not set it.

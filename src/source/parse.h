@@ -27,7 +27,7 @@ struct Sources {
 void parse_unit(Sources *sources, Unit *unit);
 // Takes the string, and interns its text.
 const char *parse_string(CXString string);
-const Type *parse_type(Sources *sources, CXType type);
+const Type *parse_type(Sources *sources, CXType written);
 // Fills in the file's lines and tokens.
 void parse_tokens(SourceFile *file, CXTranslationUnit translation, CXFile handle);
 // Fills in the file's dormant OpenMP.

@@ -42,7 +42,7 @@ static bool find_separators(const Node *loop, guint separators[3])
     guint found = 0, depth = 0;
     for (const Token *token = source_token_after(file, loop->span.begin); token && token->span.end <= loop->span.end;
          token = source_token_after(file, token->span.end)) {
-        char symbol = token->kind == TOKEN_PUNCTUATION ? file->text[token->span.begin] : ' ';
+        int symbol = token->kind == TOKEN_PUNCTUATION ? (guchar)file->text[token->span.begin] : ' ';
         depth += symbol == '(' || symbol == '{';
         if (depth == 1 && (symbol == ')' || (symbol == ';' && found < 2)))
             separators[found++] = token->span.begin;
