@@ -25,6 +25,8 @@ typedef struct {
     uint64_t bytes;      // for the tracer's own memory
     uint32_t ticks;      // for the whole run
     uint32_t loop_ticks; // for each loop, after which it runs untraced; 0 for no limit
+    // Pages that are accessed byte by byte get cells of half the size after this many. Distances there are bounds.
+    uint32_t exact_byte_pages;
 } TraceLimits;
 
 typedef enum {

@@ -14,12 +14,12 @@ enum { CHUNK_BYTES = 4 << 20, FACT_BUCKETS = 1 << 15, MOST_FACTS = 1 << 24 };
 // The timer looks at the clock often enough to see it pass this before it wraps.
 #define LAST_TIME 0xf0000000U
 
+TraceLimits heddle_trace_limits;
 volatile bool heddle_trace_busy, heddle_trace_overdue;
 
 static __thread bool first_thread __attribute__((tls_model("local-exec")));
 static pid_t process; // 0 before the start, and after the record is written
 static char record_path[PATH_MAX];
-static TraceLimits limits;
 static volatile TraceEnd end = TRACE_END_WHOLE;
 static uint64_t bytes_charged;
 static uint32_t ticks, *loop_ticks, loops_spent;
@@ -41,7 +41,7 @@ void *heddle_trace_map(size_t bytes)
 void heddle_trace_charge(ptrdiff_t bytes)
 {
     bytes_charged += (uint64_t)bytes;
-    if (bytes_charged > limits.bytes)
+    if (bytes_charged > heddle_trace_limits.bytes)
         heddle_trace_stop(TRACE_END_MEMORY);
 }
 
@@ -49,7 +49,7 @@ void *heddle_trace_allocate(size_t bytes)
 {
     static char *free_space;
     static size_t room;
-    bytes = (bytes + 15) / 16 * 16;
+    bytes = (bytes + 31) / 32 * 32;
     if (bytes > room) {
         bool large = free_space != NULL; // from the second chunk on, page faults cost more than huge pages waste
         free_space = heddle_trace_map(room = CHUNK_BYTES);
@@ -126,7 +126,7 @@ void heddle_trace_stop(TraceEnd why)
 
 static bool is_spent(uint32_t loop)
 {
-    return limits.loop_ticks && loop_ticks[loop] >= limits.loop_ticks;
+    return heddle_trace_limits.loop_ticks && loop_ticks[loop] >= heddle_trace_limits.loop_ticks;
 }
 
 bool heddle_trace_admits(uint32_t loop)
@@ -149,7 +149,7 @@ static void tick(int signal)
         return;
     const Context *context = heddle_trace_now.context;
     for (uint32_t level = 0; level < context->depth; level++)
-        if (!(context->repeats >> level & 1) && ++loop_ticks[context->loops[level]] == limits.loop_ticks)
+        if (!(context->repeats >> level & 1) && ++loop_ticks[context->loops[level]] == heddle_trace_limits.loop_ticks)
             loops_spent++;
     if (loops_spent && end == TRACE_END_WHOLE)
         end = TRACE_END_SAMPLED;
@@ -159,7 +159,7 @@ static void tick(int signal)
         return;
     if (loops_spent == heddle_trace_settings.loop_count)
         heddle_trace_stop(TRACE_END_SAMPLED);
-    if (ticks >= limits.ticks)
+    if (ticks >= heddle_trace_limits.ticks)
         heddle_trace_stop(TRACE_END_TIME);
     if (heddle_trace_now.clock >= LAST_TIME)
         heddle_trace_stop(TRACE_END_CLOCK);
@@ -170,7 +170,7 @@ __attribute__((constructor(101))) static void start(void)
 {
     int saved_errno = errno;
     int file = open(heddle_trace_settings.limits, O_RDONLY);
-    bool ready = read(file, &limits, sizeof limits) == sizeof limits;
+    bool ready = read(file, &heddle_trace_limits, sizeof(TraceLimits)) == sizeof(TraceLimits);
     close(file);
     if (ready && close(create_record()) == 0) {
         facts = heddle_trace_map(MOST_FACTS * sizeof *facts);

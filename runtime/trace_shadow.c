@@ -12,39 +12,50 @@ enum {
     PAGE_BITS = 9,
     PAGE_BYTES = 1 << PAGE_BITS,
     WORD_BITS = 3,
-    NARROW_CELL = offsetof(Cell, written),
+    NARROW = 16, // a layout: grain 0, and cells cut short
+    LAYOUTS = 32,
 };
 
-// The address of its cells, plus the logarithm of the bytes that each stands for. 0 if it has none yet.
+// A page's grain is the logarithm of the bytes that each cell stands for. Its layout is its grain, or NARROW.
+// A Page is the address of the cells plus their layout; 0 if it has none yet.
 typedef uintptr_t Page;
 
 static Page *regions[1 << (ADDRESS_BITS - REGION_BITS)];
-static void *spare_cells[PAGE_BITS + 1]; // by grain, each linked through its first word
+static void *spare_cells[LAYOUTS]; // each linked through its first word
+static uint32_t byte_pages;
 
-HOT unsigned page_grain(Page page)
+HOT unsigned layout_of(Page page)
 {
-    return page & 15;
+    return page % LAYOUTS;
 }
 
-HOT size_t cell_size(unsigned grain)
+HOT unsigned grain_of(unsigned layout)
 {
-    return grain ? sizeof(Cell) : NARROW_CELL;
+    return layout % NARROW;
 }
 
-HOT char *cell_at(Page page, unsigned grain, uintptr_t address)
+HOT size_t cell_size(unsigned layout)
 {
-    return (char *)(page - grain) + (address % PAGE_BYTES >> grain) * cell_size(grain);
+    return layout == NARROW ? offsetof(Cell, written) : sizeof(Cell);
 }
 
-HOT Cell cell_load(const char *place, unsigned grain)
+HOT char *cell_at(Page page, unsigned layout, uintptr_t address)
+{
+    return (char *)(page - layout) + (address % PAGE_BYTES >> grain_of(layout)) * cell_size(layout);
+}
+
+HOT Cell cell_load(const char *place, unsigned layout)
 {
     const Cell *cell = (const Cell *)place;
-    return grain ? *cell : (Cell){cell->time, cell->history, cell->time, cell->time};
+    return layout == NARROW ? (Cell){cell->time, cell->history, cell->time, cell->time} : *cell;
 }
 
-HOT void cell_store(char *place, unsigned grain, Cell cell)
+HOT void cell_store(char *place, unsigned layout, Cell cell)
 {
-    memcpy(place, &cell, cell_size(grain));
+    if (layout == NARROW)
+        memcpy(place, &cell, cell_size(NARROW));
+    else
+        *(Cell *)place = cell;
 }
 
 HOT Page **region_of(uintptr_t address)
@@ -70,18 +81,19 @@ static Page refine_page(uintptr_t address, unsigned grain)
         *region = heddle_trace_map(sizeof(Page) << (REGION_BITS - PAGE_BITS));
     Page old = (*region)[page_index(address)];
 
-    void **cells = spare_cells[grain];
+    unsigned layout = !grain && ++byte_pages > heddle_trace_limits.exact_byte_pages ? NARROW : grain;
+    void **cells = spare_cells[layout];
     if (cells)
-        spare_cells[grain] = *cells;
-    size_t bytes = (PAGE_BYTES >> grain) * cell_size(grain);
-    Page page = (uintptr_t)(cells ? cells : heddle_trace_allocate(bytes)) + grain;
+        spare_cells[layout] = *cells;
+    size_t bytes = (PAGE_BYTES >> grain) * cell_size(layout);
+    Page page = (uintptr_t)(cells ? cells : heddle_trace_allocate(bytes)) + layout;
     if (old) {
-        unsigned old_grain = page_grain(old);
+        unsigned coarse = layout_of(old);
         for (unsigned offset = 0; offset < PAGE_BYTES; offset += 1U << grain)
-            cell_store(cell_at(page, grain, offset), grain, cell_load(cell_at(old, old_grain, offset), old_grain));
-        void **unused = (void **)(old - old_grain);
-        *unused = spare_cells[old_grain];
-        spare_cells[old_grain] = unused;
+            cell_store(cell_at(page, layout, offset), layout, cell_load(cell_at(old, coarse, offset), coarse));
+        void **unused = (void **)(old - coarse);
+        *unused = spare_cells[coarse];
+        spare_cells[coarse] = unused;
     } else if (cells) {
         memset(cells, 0, bytes);
     }
@@ -94,7 +106,7 @@ HOT Page page_for(uintptr_t address, uintptr_t end)
 {
     Page page = page_of(address);
     unsigned grain = (unsigned)__builtin_ctzl(address | end | PAGE_BYTES);
-    if (page ? page_grain(page) <= grain : !heddle_trace_now.context_key)
+    if (page ? grain_of(layout_of(page)) <= grain : !heddle_trace_now.context_key)
         return page;
     return refine_page(address, grain == PAGE_BITS || grain < WORD_BITS ? grain : WORD_BITS);
 }
@@ -113,24 +125,24 @@ HOT uint32_t relation_to_now(uint32_t time)
     }
 }
 
-HOT void cell_advance(char *place, unsigned grain, TraceOperation operation, const Step *step)
+HOT void cell_advance(char *place, unsigned layout, TraceOperation operation, const Step *step)
 {
     const Now *now = &heddle_trace_now;
     Cell *cell = (Cell *)place;
-    if (grain && operation == TRACE_WRITE)
+    if (layout != NARROW && operation == TRACE_WRITE)
         cell->written = now->clock;
-    else if (grain)
+    else if (layout != NARROW)
         cell->earlier = cell->time < now->iteration ? cell->time : cell->earlier;
     cell->time = now->clock;
     cell->history = step->next;
 }
 
 // Neighbours with the same past take one step together.
-HOT void touch_cells(uint32_t site, char *place, const char *end, unsigned grain, bool *counted)
+HOT void touch_cells(uint32_t site, char *place, const char *end, unsigned layout, bool *counted)
 {
-    size_t size = cell_size(grain);
+    size_t size = cell_size(layout);
     while (place < end) {
-        Cell before = cell_load(place, grain);
+        Cell before = cell_load(place, layout);
         Step *step = heddle_trace_step(heddle_trace_key(before.history, site, relation_to_now(before.time)));
         if (*counted)
             step->extra += step->extra != UINT32_MAX;
@@ -140,7 +152,7 @@ HOT void touch_cells(uint32_t site, char *place, const char *end, unsigned grain
         if (step->checks)
             heddle_trace_check(step, before);
         do {
-            cell_advance(place, grain, site % 4, step);
+            cell_advance(place, layout, site % 4, step);
             place += size;
         } while (place < end && memcmp(place, &before, size) == 0);
     }
@@ -167,12 +179,12 @@ __attribute__((noinline)) void heddle_trace_range(uint32_t site, uintptr_t addre
         Page page = page_for(address, stop);
         if (!page)
             continue;
-        unsigned grain = page_grain(page);
-        char *place = cell_at(page, grain, address);
-        if (grain)
-            touch_cells(site, place, place + ((stop - address) >> grain) * sizeof(Cell), WORD_BITS, &counted);
+        unsigned layout = layout_of(page);
+        char *place = cell_at(page, layout, address), *last = cell_at(page, layout, stop - 1);
+        if (layout == NARROW) // two calls, so that each is compiled for one size of cell
+            touch_cells(site, place, last + 1, NARROW, &counted);
         else
-            touch_cells(site, place, place + (stop - address) * NARROW_CELL, 0, &counted);
+            touch_cells(site, place, last + 1, WORD_BITS, &counted);
     }
 }
 
@@ -187,21 +199,17 @@ void heddle_trace_fresh(uintptr_t address, uint64_t bytes)
         Page page = page_for(address, stop);
         if (!page)
             continue;
-        unsigned grain = page_grain(page);
-        char *place = cell_at(page, grain, address);
-        for (size_t i = 0; i < (stop - address) >> grain; i++) {
-            if (grain)
-                cell_store(place + i * sizeof(Cell), grain, fresh);
-            else
-                cell_store(place + i * NARROW_CELL, 0, fresh);
-        }
+        unsigned layout = layout_of(page);
+        const char *last = cell_at(page, layout, stop - 1);
+        for (char *place = cell_at(page, layout, address); place <= last; place += cell_size(layout))
+            cell_store(place, layout, fresh);
     }
 }
 
 // The usual case: `count` cells with the same past, and a step that is known and has nothing to check.
-HOT bool touch_quickly(uint32_t site, char *place, unsigned grain, unsigned count, TraceOperation operation)
+HOT bool touch_quickly(uint32_t site, char *place, unsigned layout, unsigned count, TraceOperation operation)
 {
-    size_t size = cell_size(grain);
+    size_t size = cell_size(layout);
     if (count > 1 && memcmp(place, place + size, (count - 1) * size) != 0)
         return false;
     const Cell *cell = (const Cell *)place;
@@ -211,7 +219,7 @@ HOT bool touch_quickly(uint32_t site, char *place, unsigned grain, unsigned coun
         return false;
     step->count++;
     for (unsigned i = 0; i < count; i++)
-        cell_advance(place + i * size, grain, operation, step);
+        cell_advance(place + i * size, layout, operation, step);
     return true;
 }
 
@@ -220,15 +228,18 @@ HOT void touch(uint32_t site, uintptr_t address, unsigned grain, TraceOperation 
     if (!heddle_trace_awake)
         return;
     Page page = page_of(address);
-    if (__builtin_expect(address % (1U << grain) == 0, 1)) {
-        if (__builtin_expect(page && page_grain(page) == grain, 1)) {
+    if (!page) {
+        if (!heddle_trace_now.context_key && address % (1U << grain) == 0)
+            return;
+    } else if (__builtin_expect(address % (1U << grain) == 0, 1)) {
+        // Next to the exact fit, the likeliest layouts: a word among half words, and a byte among many.
+        unsigned other = grain ? grain - 1 : NARROW;
+        if (__builtin_expect(layout_of(page) == grain, 1)) {
             if (touch_quickly(site, cell_at(page, grain, address), grain, 1, operation))
                 return;
-        } else if (page && page_grain(page) + 1 == grain) {
-            if (touch_quickly(site, cell_at(page, grain - 1, address), grain - 1, 2, operation))
+        } else if (layout_of(page) == other) {
+            if (touch_quickly(site, cell_at(page, other, address), other, grain ? 2 : 1, operation))
                 return;
-        } else if (!page && !heddle_trace_now.context_key) {
-            return;
         }
     }
     heddle_trace_range(site, address, 1U << grain);

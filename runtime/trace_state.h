@@ -45,7 +45,7 @@ struct Context {
     Invocation *recent; // a ring of the invocations that ended last
 };
 
-// The shadow of a single byte has only the first two fields; `time` then stands in for the others.
+// A narrow cell has only the first two fields; `time` then stands in for the others.
 typedef struct {
     uint32_t time;
     uint32_t history; // 0 if nothing in its past matters
@@ -78,10 +78,11 @@ extern Now heddle_trace_now __attribute__((aligned(64)));
 // Whether accesses are looked at. Never set in any thread but the first.
 extern __thread bool heddle_trace_awake __attribute__((tls_model("local-exec")));
 extern const TraceSettings heddle_trace_settings;
+extern TraceLimits heddle_trace_limits;
 
 // trace_run.c: memory, limits and the record
 
-// Zeroed and aligned to 16 bytes. Mapped memory counts towards the limit only as far as it is charged.
+// Zeroed and aligned to 32 bytes. Mapped memory counts towards the limit only as far as it is charged.
 void *heddle_trace_map(size_t bytes);
 void *heddle_trace_allocate(size_t bytes);
 void heddle_trace_charge(ptrdiff_t bytes);

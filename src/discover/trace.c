@@ -9,6 +9,7 @@
 enum {
     WORST_SLOWDOWN = 100, // a full trace that takes longer than this, beside the plain run, is stopped
     GRACE_SECONDS = 10,
+    EXACT_BYTE_PAGES = 256, // enough for the stack and for variables that lie next to characters
     SHARES = 6, // a sampled run has time for this many loops that are not nested
 };
 
@@ -55,7 +56,7 @@ static bool run_traced(const Tracing *tracing, guint index, double seconds, doub
 {
     const Workload *workload = project_workloads(tracing->project)->pdata[index];
     progress_status("tracing %s", workload->name);
-    TraceLimits limits = {memory_limit(), ticks(seconds), loop_seconds > 0 ? ticks(loop_seconds) : 0};
+    TraceLimits limits = {memory_limit(), ticks(seconds), loop_seconds > 0 ? ticks(loop_seconds) : 0, EXACT_BYTE_PAGES};
     if (!trace_program_limit(tracing->program, limits, error))
         return false;
     // The runtime stops by itself, by CPU time. The timeout is for a program that waits.
