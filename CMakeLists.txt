@@ -33,6 +33,9 @@ install(DIRECTORY ${CMAKE_BINARY_DIR}/lib/heddle DESTINATION lib USE_SOURCE_PERM
 
 include(cmake/trial.cmake)
 
+add_executable(overhead EXCLUDE_FROM_ALL bench/overhead.c)
+target_link_libraries(overhead PRIVATE heddle_core)
+
 enable_testing()
 file(GLOB unit_tests CONFIGURE_DEPENDS tests/unit/test_*.c)
 foreach(source IN LISTS unit_tests)

@@ -56,7 +56,7 @@ typedef enum {
     FACT_INVOCATIONS,    //
     FACT_ITERATIONS,     //
     FACT_MISSED,         // the loop ran too deep in others to be traced
-    FACT_END,            // `sink` is a TraceEnd; closes the record
+    FACT_END,            // closes the record: `sink` is a TraceEnd, `count` the bytes used, `distance` those shadowed
 } TraceFactKind;
 
 // A record is an array of these.

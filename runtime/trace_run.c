@@ -89,7 +89,8 @@ static int create_record(void)
 // A record that is not written to its end counts as a failure.
 static void write_record(int file)
 {
-    facts[++fact_count] = (TraceFact){.kind = FACT_END, .sink = end};
+    facts[++fact_count] =
+        (TraceFact){.kind = FACT_END, .sink = end, .count = bytes_charged, .distance = heddle_trace_shadowed};
     const char *bytes = (const char *)&facts[1];
     for (size_t left = fact_count * sizeof *facts; left;) {
         ssize_t written = write(file, bytes, left);

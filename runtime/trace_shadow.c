@@ -23,6 +23,7 @@ typedef uintptr_t Page;
 static Page *regions[1 << (ADDRESS_BITS - REGION_BITS)];
 static void *spare_cells[LAYOUTS]; // each linked through its first word
 static uint32_t byte_pages;
+uint64_t heddle_trace_shadowed;
 
 HOT unsigned layout_of(Page page)
 {
@@ -94,8 +95,10 @@ static Page refine_page(uintptr_t address, unsigned grain)
         void **unused = (void **)(old - coarse);
         *unused = spare_cells[coarse];
         spare_cells[coarse] = unused;
-    } else if (cells) {
-        memset(cells, 0, bytes);
+    } else {
+        heddle_trace_shadowed += PAGE_BYTES;
+        if (cells)
+            memset(cells, 0, bytes);
     }
     return (*region)[page_index(address)] = page;
 }

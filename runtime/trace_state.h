@@ -79,6 +79,7 @@ extern Now heddle_trace_now __attribute__((aligned(64)));
 extern __thread bool heddle_trace_awake __attribute__((tls_model("local-exec")));
 extern const TraceSettings heddle_trace_settings;
 extern TraceLimits heddle_trace_limits;
+extern uint64_t heddle_trace_shadowed; // bytes of the program's memory
 
 // trace_run.c: memory, limits and the record
 

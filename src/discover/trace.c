@@ -4,12 +4,9 @@
 #include "discover/instrumented.h"
 #include "ir/trace_program.h"
 
-#include <unistd.h>
-
 enum {
     WORST_SLOWDOWN = 100, // a full trace that takes longer than this, beside the plain run, is stopped
     GRACE_SECONDS = 10,
-    EXACT_BYTE_PAGES = 256, // enough for the stack and for variables that lie next to characters
     SHARES = 6, // a sampled run has time for this many loops that are not nested
 };
 
@@ -22,16 +19,6 @@ typedef struct {
     const Build *build;
     Trace *trace;
 } Tracing;
-
-static guint32 ticks(double seconds)
-{
-    return (guint32)MIN(seconds * 1e9 / TRACE_TICK_NANOSECONDS + 1, G_MAXINT32);
-}
-
-static guint64 memory_limit(void)
-{
-    return (guint64)sysconf(_SC_PHYS_PAGES) * (guint64)getpagesize() / 3;
-}
 
 static void explain(TraceEnd end, const Workload *workload, const ProcessResult *result)
 {
@@ -56,18 +43,18 @@ static bool run_traced(const Tracing *tracing, guint index, double seconds, doub
 {
     const Workload *workload = project_workloads(tracing->project)->pdata[index];
     progress_status("tracing %s", workload->name);
-    TraceLimits limits = {memory_limit(), ticks(seconds), loop_seconds > 0 ? ticks(loop_seconds) : 0, EXACT_BYTE_PAGES};
+    TraceLimits limits = trace_limits(seconds, loop_seconds);
     if (!trace_program_limit(tracing->program, limits, error))
         return false;
     // The runtime stops by itself, by CPU time. The timeout is for a program that waits.
     double timeout = 4 * (seconds + reference_seconds(tracing->reference, index)) + GRACE_SECONDS;
     g_autoptr(ProcessResult) result =
         instrumented_run(tracing->project, tracing->reference, tracing->build, index, timeout, error);
-    TraceEnd end = TRACE_END_FAILED;
-    if (!result || !trace_add_run(tracing->trace, tracing->program, &end, error))
+    TraceOutcome outcome;
+    if (!result || !trace_add_run(tracing->trace, tracing->program, &outcome, error))
         return false;
-    if (!limits.loop_ticks || end == TRACE_END_FAILED)
-        explain(end, workload, result);
+    if (!limits.loop_ticks || outcome.end == TRACE_END_FAILED)
+        explain(outcome.end, workload, result);
     return true;
 }
 

@@ -212,13 +212,13 @@ static void add_fact(LoopTrace *loop, const TraceProgram *program, const TraceFa
 }
 
 // Adds to `missed` the LoopTraces that the process ran without tracing them.
-static TraceEnd add_record(Trace *trace, const TraceProgram *program, GBytes *record, GHashTable *missed)
+static TraceOutcome add_record(Trace *trace, const TraceProgram *program, GBytes *record, GHashTable *missed)
 {
     gsize bytes = 0;
     const TraceFact *facts = g_bytes_get_data(record, &bytes);
     gsize count = bytes / sizeof *facts;
     if (!count || facts[count - 1].kind != FACT_END)
-        return TRACE_END_FAILED;
+        return (TraceOutcome){.end = TRACE_END_FAILED};
     for (const TraceFact *fact = facts; fact < facts + count - 1; fact++) {
         g_assert(fact->loop < trace->loops->len);
         if (fact->kind == FACT_MISSED)
@@ -226,7 +226,8 @@ static TraceEnd add_record(Trace *trace, const TraceProgram *program, GBytes *re
         if (fact->count)
             add_fact(trace->loops->pdata[fact->loop], program, fact);
     }
-    return (TraceEnd)facts[count - 1].sink;
+    const TraceFact *last = &facts[count - 1];
+    return (TraceOutcome){(TraceEnd)last->sink, last->distance, last->count};
 }
 
 // Counting each address's writers would take a counter for every loop in every cell. So the writes of a group of
@@ -264,13 +265,14 @@ static int found_compare(gconstpointer a, gconstpointer b)
 }
 
 // A workload may start the program several times, and each process leaves a record.
-static bool add_records(Trace *trace, const TraceProgram *program, GHashTable *missed, TraceEnd *end, GError **error)
+static bool add_records(Trace *trace, const TraceProgram *program, GHashTable *missed, TraceOutcome *outcome,
+                        GError **error)
 {
     g_autoptr(GDir) directory = g_dir_open(program->directory, 0, error);
     if (!directory)
         return false;
     guint records = 0;
-    *end = TRACE_END_WHOLE;
+    *outcome = (TraceOutcome){.end = TRACE_END_WHOLE};
     for (const char *name; (name = g_dir_read_name(directory));) {
         if (!g_str_has_prefix(name, TRACE_RECORD_PREFIX))
             continue;
@@ -278,26 +280,27 @@ static bool add_records(Trace *trace, const TraceProgram *program, GHashTable *m
         g_autoptr(GBytes) record = files_read(path, error);
         if (!record)
             return false;
-        TraceEnd own = add_record(trace, program, record, missed);
-        *end = MAX(*end, own);
+        TraceOutcome own = add_record(trace, program, record, missed);
+        *outcome = (TraceOutcome){MAX(outcome->end, own.end), MAX(outcome->touched_bytes, own.touched_bytes),
+                                  MAX(outcome->used_bytes, own.used_bytes)};
         files_remove(path);
         records++;
     }
     if (!records)
-        *end = TRACE_END_FAILED;
+        outcome->end = TRACE_END_FAILED;
     return true;
 }
 
-bool trace_add_run(Trace *trace, const TraceProgram *program, TraceEnd *end, GError **error)
+bool trace_add_run(Trace *trace, const TraceProgram *program, TraceOutcome *outcome, GError **error)
 {
     g_autofree guint64 *before = g_new(guint64, trace->loops->len);
     EACH (LoopTrace, loop, trace->loops)
         before[loop_index] = loop->invocations;
     g_autoptr(GHashTable) missed = g_hash_table_new(NULL, NULL);
-    if (!add_records(trace, program, missed, end, error))
+    if (!add_records(trace, program, missed, outcome, error))
         return false;
     EACH (LoopTrace, loop, trace->loops) {
-        loop->complete |= *end == TRACE_END_WHOLE && loop->invocations > before[loop_index] &&
+        loop->complete |= outcome->end == TRACE_END_WHOLE && loop->invocations > before[loop_index] &&
                           !g_hash_table_contains(missed, loop) &&
                           !g_hash_table_contains(program->unfollowed, loop->loop);
         estimate_densities(loop);

@@ -7,6 +7,8 @@
 #include "base/files.h"
 #include "ir/trace_access.h"
 
+#include <unistd.h>
+
 // Values in the fields and tables are the copy's, unless they say otherwise.
 typedef struct {
     Instrumenter *in;
@@ -357,6 +359,21 @@ void trace_program_free(TraceProgram *program)
     g_ptr_array_unref(program->link);
     g_free(program->directory);
     g_free(program);
+}
+
+static guint32 ticks(double seconds)
+{
+    return (guint32)MIN(seconds * 1e9 / TRACE_TICK_NANOSECONDS + 1, G_MAXINT32);
+}
+
+TraceLimits trace_limits(double seconds, double loop_seconds)
+{
+    return (TraceLimits){
+        .bytes = (guint64)sysconf(_SC_PHYS_PAGES) * (guint64)getpagesize() / 3,
+        .ticks = ticks(seconds),
+        .loop_ticks = loop_seconds > 0 ? ticks(loop_seconds) : 0,
+        .exact_byte_pages = 256, // enough for the stack, and for variables that lie next to characters
+    };
 }
 
 bool trace_program_limit(const TraceProgram *program, TraceLimits limits, GError **error)

@@ -27,14 +27,21 @@ TraceProgram *trace_program_new(const IrModule *module, const GPtrArray *loops, 
 void trace_program_free(TraceProgram *program);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TraceProgram, trace_program_free)
 
+// `loop_seconds` is the time for each loop, or 0 to trace in full. The memory allowed is a third of the machine's.
+TraceLimits trace_limits(double seconds, double loop_seconds);
 // Sets the limits of the next run.
 bool trace_program_limit(const TraceProgram *program, TraceLimits limits, GError **error);
+
+typedef struct {
+    TraceEnd end;          // why the run was not traced whole, if it was not
+    guint64 touched_bytes; // of the program's memory, in the shadow's pages
+    guint64 used_bytes;    // by shadow, histories and steps
+} TraceOutcome;
 
 // A trace of `loops` (CfgLoop) in which nothing has run.
 Trace *trace_new(const GPtrArray *loops);
 // Adds what the last run recorded, and removes its records. `program` has the trace's loops, in the same order.
-// `*end` tells why the run was not traced whole, if it was not.
-bool trace_add_run(Trace *trace, const TraceProgram *program, TraceEnd *end, GError **error);
+bool trace_add_run(Trace *trace, const TraceProgram *program, TraceOutcome *outcome, GError **error);
 
 #define TRACE_LIMITS_FILE "limits"
 #define TRACE_RECORD_PREFIX "record-"

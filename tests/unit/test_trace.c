@@ -53,11 +53,12 @@ static void assert_dependences(const Subject *subject, const Trace *trace)
         g_auto(GStrv) expected = g_strsplit(list, ",", -1);
         g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
         EACH (TraceDependence, found, trace_loop(trace, loop)->dependences) {
-            char *text = g_strdup_printf(" %s %s>%s %lu", dependence_kind_name(found->kind),
-                                         name_of(subject, found->source), name_of(subject, found->sink), found->distance);
+            char *text =
+                g_strdup_printf(" %s %s>%s %lu", dependence_kind_name(found->kind), name_of(subject, found->source),
+                                name_of(subject, found->sink), found->distance);
             if (!g_strv_contains((const char *const *)expected, text))
-                g_error("unexpected%s (line %u) in\n%s", text, debug_location(subject->sample->module, found->sink).line,
-                        line);
+                g_error("unexpected%s (line %u) in\n%s", text,
+                        debug_location(subject->sample->module, found->sink).line, line);
             g_hash_table_add(seen, text);
         }
         if (g_hash_table_size(seen) != g_strv_length(expected))
@@ -82,7 +83,8 @@ static void assert_accesses(const Subject *subject, const Trace *trace)
     g_assert_false(access_named(subject, trace, "outliving", "unread", LLVMIsAStoreInst)->live_out);
 
     // Each of 20 writes shares its bin with 4 others.
-    g_assert_cmpfloat_with_epsilon(access_named(subject, trace, "histogram", "bin", LLVMIsAStoreInst)->density, 80, 1e-6);
+    g_assert_cmpfloat_with_epsilon(access_named(subject, trace, "histogram", "bin", LLVMIsAStoreInst)->density, 80,
+                                   1e-6);
     g_assert_cmpfloat(access_named(subject, trace, "histogram", "own", LLVMIsAStoreInst)->density, ==, 0);
 }
 
@@ -140,7 +142,8 @@ static void test_exceptions_and_virtual_calls(void)
     g_assert_cmpuint(fill->dependences->len, ==, 0);
     g_assert_cmpuint(attempts->iterations, ==, 3);
     g_assert_true(access_named(subject, trace, "attempts", "cell", LLVMIsAStoreInst)->density > 0);
-    g_assert_true(trace_ran_block(fill, LLVMGetInstructionParent(instruction_named(subject, "throw", LLVMIsAStoreInst))));
+    g_assert_true(
+        trace_ran_block(fill, LLVMGetInstructionParent(instruction_named(subject, "throw", LLVMIsAStoreInst))));
 
     guint unwound = 0;
     EACH (CfgBlock, block, attempts->loop->blocks) {
@@ -153,8 +156,8 @@ static void test_exceptions_and_virtual_calls(void)
     g_assert_cmpuint(unwound, ==, 1);
 
     bool unknown = true;
-    g_autoptr(GPtrArray) targets = trace_call_targets(loop_named(subject, trace, "shapes"),
-                                                      instruction_named(subject, "virtual", is_indirect_call), &unknown);
+    g_autoptr(GPtrArray) targets = trace_call_targets(
+        loop_named(subject, trace, "shapes"), instruction_named(subject, "virtual", is_indirect_call), &unknown);
     g_assert_false(unknown);
     g_assert_cmpuint(targets->len, ==, 2);
     g_assert_cmpstr(ir_name(targets->pdata[0]), ==, "_ZN4Line4areaEi");
@@ -167,10 +170,10 @@ static Trace *run_limited(const Subject *subject, const TraceProgram *program, c
     g_assert_true(trace_program_limit(program, limits, NULL));
     process_result_free(process_run(&(Process){.argv = ARGV(build->executable, rounds)}, NULL));
     Trace *trace = trace_new(subject->loops);
-    TraceEnd end = TRACE_END_FAILED;
-    g_assert_true(trace_add_run(trace, program, &end, NULL));
-    g_assert_cmpint(end, ==, expected);
-    g_assert_true(loop_named(subject, trace, "cells")->complete == (end == TRACE_END_WHOLE));
+    TraceOutcome outcome;
+    g_assert_true(trace_add_run(trace, program, &outcome, NULL));
+    g_assert_cmpint(outcome.end, ==, expected);
+    g_assert_true(loop_named(subject, trace, "cells")->complete == (expected == TRACE_END_WHOLE));
     return trace;
 }
 

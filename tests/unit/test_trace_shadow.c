@@ -211,9 +211,9 @@ static void test_against_brute_force(void)
         g_autofree char *argument = g_strdup_printf("%u", seed);
         g_autoptr(ProcessResult) run = process_run(&(Process){.argv = ARGV(build->executable, argument)}, NULL);
         g_autoptr(Trace) trace = trace_new(subject->loops);
-        TraceEnd end = TRACE_END_FAILED;
-        g_assert_true(trace_add_run(trace, program, &end, NULL));
-        g_assert_cmpint(end, ==, TRACE_END_WHOLE);
+        TraceOutcome outcome;
+        g_assert_true(trace_add_run(trace, program, &outcome, NULL));
+        g_assert_cmpint(outcome.end, ==, TRACE_END_WHOLE);
         g_autoptr(GHashTable) expected = expected_facts(run->out->str);
         g_autoptr(GHashTable) traced = traced_facts(subject, trace);
         assert_same_facts(expected, traced, seed);

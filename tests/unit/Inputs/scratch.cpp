@@ -8,8 +8,8 @@ size_t sizes[10];
 int main()
 {
     for (int i = 0; i < 10; i++) { // @containers:
-        std::vector<int> own(3, i);
-        own.push_back(i);
+        std::vector<int> own(3, i + 1);
+        own.push_back(i + 2);
         std::string name(40, 'x');
         name += std::to_string(i);
         name.append(100, 'y');

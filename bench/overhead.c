@@ -1,0 +1,207 @@
+// Measures the profiler and the tracer against clang -O2, on each program of a corpus: a directory of directories,
+// each with a case.json that gives "source", the workloads "train" (smallest first), and perhaps "cflags".
+// The profile is timed on the largest workload, and the trace on the smallest, with every access watched in every loop
+// that takes at least 1% of the time. Times are CPU times.
+#include "base/each.h"
+#include "base/error.h"
+#include "base/progress.h"
+#include "discover/instrumented.h"
+#include "ir/inlining.h"
+#include "ir/profile.h"
+#include "ir/trace_program.h"
+
+#include <math.h>
+#include <stdio.h>
+
+enum { PROFILE_PAIRS = 9, TRACE_PAIRS = 3 };
+#define HOT_SHARE 0.01
+#define MEBIBYTE 1048576.0
+
+typedef struct {
+    Project *project;
+    IrModule *module;
+    const Build *plain;
+} Subject;
+
+typedef struct {
+    double plain_seconds, ratio; // the least, and the median over pairs of runs
+    double build_seconds;
+} Cost;
+
+typedef struct {
+    Cost profile, trace;
+    guint loops;
+    TraceOutcome outcome;
+} Row;
+
+static ProcessResult *run(const Subject *subject, const Build *build, guint workload, GError **error)
+{
+    g_autoptr(Stage) stage =
+        stage_new(subject->project, build, project_workloads(subject->project)->pdata[workload], error);
+    if (!stage)
+        return NULL;
+    Process process = stage_process(stage);
+    return process_run_checked(&process, "the program", error);
+}
+
+static int compare_doubles(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static bool measure(const Subject *subject, const GPtrArray *link, guint workload, guint pairs, Cost *cost,
+                    GError **error)
+{
+    const Build *build = project_link(subject->project, (const char *const *)link->pdata, error);
+    if (!build)
+        return false;
+    cost->build_seconds += progress_now();
+    g_autofree double *ratios = g_new(double, pairs);
+    cost->plain_seconds = INFINITY;
+    for (guint i = 0; i < pairs; i++) {
+        g_autoptr(ProcessResult) plain = run(subject, subject->plain, workload, error);
+        g_autoptr(ProcessResult) probed = plain ? run(subject, build, workload, error) : NULL;
+        if (!probed)
+            return false;
+        ratios[i] = probed->cpu_seconds / plain->cpu_seconds;
+        cost->plain_seconds = MIN(cost->plain_seconds, plain->cpu_seconds);
+    }
+    qsort(ratios, pairs, sizeof *ratios, compare_doubles);
+    cost->ratio = ratios[pairs / 2];
+    return true;
+}
+
+static GPtrArray *measure_profile(const Subject *subject, const char *directory, Row *row, GError **error)
+{
+    row->profile.build_seconds = -progress_now();
+    g_autoptr(Profiler) profiler = profiler_new(subject->module, directory, error);
+    guint largest = project_workloads(subject->project)->len - 1;
+    if (!profiler || !measure(subject, profiler->link, largest, PROFILE_PAIRS, &row->profile, error))
+        return NULL;
+    return profiler_loops(profiler, row->profile.plain_seconds, error);
+}
+
+static GPtrArray *hot_loops(const IrModule *module, const GPtrArray *profiled, GPtrArray *cfgs)
+{
+    GPtrArray *hot = g_ptr_array_new();
+    EACH_FUNCTION (function, module) {
+        if (LLVMIsDeclaration(function))
+            continue;
+        Cfg *cfg = cfg_new(module, function);
+        g_ptr_array_add(cfgs, cfg);
+        EACH (CfgLoop, loop, cfg->loops) {
+            const Loop *known = loops_find(profiled, loop->where);
+            if (known && known->share >= HOT_SHARE)
+                g_ptr_array_add(hot, loop);
+        }
+    }
+    return hot;
+}
+
+static bool measure_trace(const Subject *subject, const GPtrArray *profiled, const char *directory, Row *row,
+                          GError **error)
+{
+    if (!inlining_flatten(subject->module, error))
+        return false;
+    g_autoptr(GPtrArray) cfgs = g_ptr_array_new_with_free_func((GDestroyNotify)cfg_free);
+    g_autoptr(GPtrArray) hot = hot_loops(subject->module, profiled, cfgs);
+    row->loops = hot->len;
+    if (!hot->len) {
+        g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED, "it has no hot loop");
+        return false;
+    }
+    row->trace.build_seconds = -progress_now();
+    g_autoptr(TraceProgram) program = trace_program_new(subject->module, hot, NULL, directory, error);
+    g_autoptr(Trace) trace = trace_new(hot);
+    return program && trace_program_limit(program, trace_limits(INFINITY, 0), error) &&
+           measure(subject, program->link, 0, TRACE_PAIRS, &row->trace, error) &&
+           trace_add_run(trace, program, &row->outcome, error);
+}
+
+static Options *read_case(const char *directory, GError **error)
+{
+    g_autofree char *path = g_build_filename(directory, "case.json", NULL);
+    json_error_t failure;
+    json_t *json = json_load_file(path, 0, &failure), *train = NULL;
+    const char *source = NULL, *flags = "";
+    if (!json ||
+        json_unpack_ex(json, &failure, 0, "{s:s, s:o, s?s}", "source", &source, "train", &train, "cflags", &flags)) {
+        g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED, "%s: %s", path, failure.text);
+        json_decref(json);
+        return NULL;
+    }
+    g_autoptr(Options) options = options_new();
+    g_free(options->directory);
+    options->directory = g_canonicalize_filename(directory, NULL);
+    g_autofree char *cflags = g_strconcat("-O2 ", flags, NULL);
+    bool set = options_set(options, "source", source, error) && options_set(options, "cflags", cflags, error) &&
+               options_set(options, "cc", g_str_has_suffix(source, ".c") ? HEDDLE_CLANG : HEDDLE_CLANGXX, error);
+    for (size_t i = 0; set && i < json_array_size(train); i++)
+        set = options_set(options, "args", json_string_value(json_array_get(train, i)), error);
+    json_decref(json);
+    return set ? g_steal_pointer(&options) : NULL;
+}
+
+static bool measure_case(const char *directory, Row *row, GError **error)
+{
+    g_autoptr(Options) options = read_case(directory, error);
+    g_autoptr(Project) project = options ? project_open(options, error) : NULL;
+    const GPtrArray *bitcode = project ? project_bitcode(project, error) : NULL;
+    g_autoptr(IrModule) module = bitcode ? ir_module_load(bitcode, project_source_root(project), error) : NULL;
+    g_autofree char *scratch = module ? instrumented_directory(project, error) : NULL;
+    if (!scratch)
+        return false;
+    Subject subject = {project, module, project_original(project)};
+    g_autoptr(GPtrArray) loops = measure_profile(&subject, scratch, row, error);
+    return loops && measure_trace(&subject, loops, scratch, row, error);
+}
+
+static void print_row(const char *name, const Row *row)
+{
+    double touched = (double)row->outcome.touched_bytes / MEBIBYTE, used = (double)row->outcome.used_bytes / MEBIBYTE;
+    printf("%-16s %7.3f %7.2f %7.1f | %7.3f %5u %7.1f %7.1f | %8.2f %8.2f %6.1f%s\n", name, row->profile.plain_seconds,
+           row->profile.ratio, row->profile.build_seconds, row->trace.plain_seconds, row->loops, row->trace.ratio,
+           row->trace.build_seconds, touched, used, used / touched,
+           row->outcome.end == TRACE_END_WHOLE ? "" : "  incomplete");
+    fflush(stdout);
+}
+
+static int compare_names(gconstpointer a, gconstpointer b)
+{
+    return g_strcmp0(*(char *const *)a, *(char *const *)b);
+}
+
+int main(int argc, char **argv)
+{
+    g_autoptr(GDir) corpus = argc > 1 ? g_dir_open(argv[1], 0, NULL) : NULL;
+    if (!corpus) {
+        fprintf(stderr, "usage: overhead CORPUS-DIRECTORY [NAME...]\n");
+        return 2;
+    }
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    for (const char *name; (name = g_dir_read_name(corpus));)
+        if (argc == 2 || g_strv_contains((const char *const *)argv + 2, name))
+            g_ptr_array_add(names, g_strdup(name));
+    g_ptr_array_sort(names, compare_names);
+
+    printf("%-16s %7s %7s %7s | %7s %5s %7s %7s | %8s %8s %6s\n", "program", "plain s", "profile", "build s", "plain s",
+           "loops", "trace", "build s", "data MiB", "used MiB", "ratio");
+    double profile_logs = 0, trace_logs = 0;
+    guint measured = 0;
+    EACH (char, name, names) {
+        g_autofree char *directory = g_build_filename(argv[1], name, NULL);
+        g_autoptr(GError) error = NULL;
+        Row row = {0};
+        if (!measure_case(directory, &row, &error)) {
+            fprintf(stderr, "%s: %s\n", name, error->message);
+            continue;
+        }
+        print_row(name, &row);
+        profile_logs += log(row.profile.ratio);
+        trace_logs += log(row.trace.ratio);
+        measured++;
+    }
+    if (measured)
+        printf("%-16s %15.2f %31.1f\n", "geometric mean", exp(profile_logs / measured), exp(trace_logs / measured));
+    return measured && measured == names->len ? 0 : 1;
+}
