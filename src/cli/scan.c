@@ -52,7 +52,7 @@ static GPtrArray *judge_loops(const Survey *survey, bool every_loop)
 {
     GPtrArray *verdicts = g_ptr_array_new_with_free_func((GDestroyNotify)verdict_free);
     EACH (Loop, loop, survey->moves.loops)
-        if (every_loop || (loop->analysed && loop->share >= LOOP_HOT_SHARE))
+        if (every_loop || loop->share >= LOOP_HOT_SHARE)
             g_ptr_array_add(verdicts, judge_loop(survey, loop));
     if (every_loop)
         g_ptr_array_sort(verdicts, compare_places);

@@ -92,7 +92,9 @@ Prospect *prospect_new(Loop *loop, GPtrArray *offers)
     prospect->around = g_ptr_array_new();
     prospect->tried = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     prospect->version = offers->len ? version_new(prospect, 0) : NULL;
-    prospect->outcome = offers->len ? OUTCOME_UNTRIED : loop->analysed ? OUTCOME_REFUSED : OUTCOME_SMALL;
+    prospect->outcome = offers->len                            ? OUTCOME_UNTRIED
+                        : loop->analysed || loop->reasons->len ? OUTCOME_REFUSED
+                                                               : OUTCOME_SMALL;
     return prospect;
 }
 
