@@ -20,6 +20,9 @@ typedef struct {
 } Command;
 
 static const Command commands[] = {
+    {"scan", "SOURCE... ", FOR_SCAN, cli_scan,
+     "show where the time goes, which loops can run in parallel, and why not"},
+    {"tune", "SOURCE... ", FOR_TUNE, cli_tune, "search, verify, and write the results to --out"},
     {"verify", "", FOR_VERIFY, cli_verify, "repeat the statistical guarantee, here and now"},
     {"apply", "", FOR_APPLY, cli_apply, "apply the patch to your files, or take it back"},
 };

@@ -13,6 +13,7 @@ Guard *guard_copy(const Guard *guard)
     copy->condition = g_strdup(guard->condition);
     copy->first = (GuardRange){g_strdup(guard->first.begin), g_strdup(guard->first.end)};
     copy->second = (GuardRange){g_strdup(guard->second.begin), g_strdup(guard->second.end)};
+    copy->or_same = guard->or_same;
     copy->key = g_strdup(guard->key);
     copy->key_bytes = g_strdup(guard->key_bytes);
     return copy;
@@ -37,11 +38,24 @@ char *guard_text(const Guard *guard)
     if (guard->kind == GUARD_CONDITION)
         return g_strdup(guard->condition);
     if (guard->kind == GUARD_APART)
-        return g_strdup_printf("[%s, %s) does not overlap [%s, %s)", guard->first.begin, guard->first.end,
-                               guard->second.begin, guard->second.end);
+        return g_strdup_printf("[%s, %s) does not overlap [%s, %s)%s", guard->first.begin, guard->first.end,
+                               guard->second.begin, guard->second.end, guard->or_same ? ", or is the same" : "");
     if (guard->key_bytes)
         return g_strdup_printf("the %s bytes at %s are apart in every iteration", guard->key_bytes, guard->key);
     return g_strdup_printf("%s differs in every iteration", guard->key);
+}
+
+Hazard *hazard_copy(const Hazard *hazard, Storage *storage)
+{
+    Hazard *copy = g_new(Hazard, 1);
+    *copy = (Hazard){.kind = hazard->kind,
+                     .storage = storage,
+                     .first = access_copy(hazard->first),
+                     .second = hazard->second ? access_copy(hazard->second) : NULL,
+                     .message = g_strdup(hazard->message),
+                     .advice = g_strdup(hazard->advice),
+                     .guard = hazard->guard ? guard_copy(hazard->guard) : NULL};
+    return copy;
 }
 
 void hazard_free(Hazard *hazard)

@@ -14,14 +14,16 @@ typedef struct {
     char *begin, *end;
 } GuardRange;
 
-// Every text is an expression in the loop's language, free of side effects. It is valid once the loop's init
-// statement has run, provided that the loop makes at least one iteration. Only `key` may mention the loop's counter.
+// Every text is an expression in the loop's language, free of side effects, and valid provided that the loop makes at
+// least one iteration. In `key` and `key_bytes` the loop's counter means its value in each iteration; elsewhere it
+// means its start value. A guard may rest on the loop's other guards.
 typedef struct {
     GuardKind kind;
     char *condition;
     GuardRange first, second;
+    bool or_same;    // GUARD_APART: ranges that begin at the same address will do too
     char *key;       // an integer, or a pointer if `key_bytes` is set
-    char *key_bytes; // how many bytes from each pointer must be apart
+    char *key_bytes; // how many bytes from each pointer must be apart; none if it is not positive
 } Guard;
 
 typedef enum {
@@ -44,10 +46,13 @@ typedef struct {
     Guard *guard; // NULL while the hazard is open
 } Hazard;
 
+#define ADVICE_UNTRIED "add a workload that runs this code"
+
 Guard *guard_new(GuardKind kind);
 Guard *guard_copy(const Guard *guard);
 void guard_free(Guard *guard);
 // One line for people; equal guards have equal texts.
 char *guard_text(const Guard *guard);
+Hazard *hazard_copy(const Hazard *hazard, Storage *storage);
 void hazard_free(Hazard *hazard);
 const char *hazard_kind_name(HazardKind kind);

@@ -68,6 +68,29 @@ bool loop_has_open_hazard(const Loop *loop)
     return false;
 }
 
+void loop_add_dependence(Loop *loop, Dependence *dependence)
+{
+    EACH (Dependence, known, loop->dependences) {
+        if (known->storage == dependence->storage && known->kind == dependence->kind &&
+            access_same(known->from, dependence->from) && access_same(known->to, dependence->to)) {
+            known->count += dependence->count;
+            known->distance = MIN(known->distance, dependence->distance);
+            dependence_free(dependence);
+            return;
+        }
+    }
+    g_ptr_array_add(loop->dependences, dependence);
+}
+
+void loop_add_callee(Loop *loop, Frame callee)
+{
+    EACH (Frame, known, loop->callees)
+        if (location_equal(known->where, callee.where))
+            return;
+    if (location_in_project(callee.where))
+        g_ptr_array_add(loop->callees, g_memdup2(&callee, sizeof callee));
+}
+
 void loop_add_reason(Loop *loop, Reason *reason)
 {
     EACH (Reason, known, loop->reasons) {

@@ -74,6 +74,10 @@ Storage *loop_find_storage(const Loop *loop, const char *name);
 // Whether `inner` ever runs inside `outer`.
 bool loop_inside(const Loop *inner, const Loop *outer);
 bool loop_has_open_hazard(const Loop *loop);
+// Takes `dependence`, and counts it in with an equal one.
+void loop_add_dependence(Loop *loop, Dependence *dependence);
+// Ignores a function that is listed already, or is not the project's.
+void loop_add_callee(Loop *loop, Frame callee);
 // Adds the reason unless the loop has it already. Takes `reason`.
 void loop_add_reason(Loop *loop, Reason *reason);
 // `spell` returns the source text of the expression at a place, or NULL; the reason's variable stands in for that.

@@ -78,3 +78,12 @@ bool path_same_root(const Path *a, const Path *b)
     return a->kind == b->kind && a->root == b->root && a->declared.file == b->declared.file &&
            a->declared.line == b->declared.line;
 }
+
+bool path_starts_with(const Path *path, const Path *prefix)
+{
+    bool starts = path_same_root(path, prefix) && prefix->steps->len <= path->steps->len;
+    for (guint i = 0; starts && i < prefix->steps->len; i++)
+        starts = path_step(path, i)->kind == path_step(prefix, i)->kind &&
+                 path_step(path, i)->field == path_step(prefix, i)->field;
+    return starts;
+}

@@ -58,3 +58,5 @@ char *path_text(const Path *path);
 // Whether the storage lies inside the root variable itself, with no pointer on the way.
 bool path_in_place(const Path *path);
 bool path_same_root(const Path *a, const Path *b);
+// Whether `path` begins with all of `prefix`, whatever the indices.
+bool path_starts_with(const Path *path, const Path *prefix);

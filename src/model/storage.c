@@ -33,6 +33,14 @@ void access_free(Access *access)
     g_free(access);
 }
 
+bool access_same(const Access *a, const Access *b)
+{
+    bool same = a->writes == b->writes && a->stack->len == b->stack->len;
+    for (guint i = a->stack->len; same && i-- > 0;)
+        same = location_equal(g_array_index(a->stack, Frame, i).where, g_array_index(b->stack, Frame, i).where);
+    return same;
+}
+
 Storage *storage_new(Path *path)
 {
     Storage *storage = g_new0(Storage, 1);
@@ -41,6 +49,21 @@ Storage *storage_new(Path *path)
     storage->ran = true;
     storage->accesses = g_ptr_array_new_with_free_func((GDestroyNotify)access_free);
     return storage;
+}
+
+Storage *storage_copy(const Storage *storage)
+{
+    Storage *copy = g_memdup2(storage, sizeof *storage);
+    copy->name = g_strdup(storage->name);
+    copy->path = path_copy(storage->path);
+    copy->step = g_strdup(storage->step);
+    copy->constant = g_strdup(storage->constant);
+    copy->extent = g_strdup(storage->extent);
+    copy->leader = NULL;
+    copy->accesses = g_ptr_array_new_with_free_func((GDestroyNotify)access_free);
+    EACH (Access, access, storage->accesses)
+        g_ptr_array_add(copy->accesses, access_copy(access));
+    return copy;
 }
 
 void storage_free(Storage *storage)
@@ -54,6 +77,14 @@ void storage_free(Storage *storage)
     g_free(storage->extent);
     g_ptr_array_unref(storage->accesses);
     g_free(storage);
+}
+
+bool storage_lists(const Storage *storage, const Access *access)
+{
+    EACH (Access, known, storage->accesses)
+        if (access_same(known, access))
+            return true;
+    return false;
 }
 
 double storage_density(const Storage *storage)

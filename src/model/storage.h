@@ -76,10 +76,15 @@ struct Storage {
 Access *access_new(bool writes, GArray *stack);
 Access *access_copy(const Access *access);
 void access_free(Access *access);
+// The same direction, through the same calls.
+bool access_same(const Access *a, const Access *b);
 
 // Takes `path`.
 Storage *storage_new(Path *path);
+// The copy has no leader.
+Storage *storage_copy(const Storage *storage);
 void storage_free(Storage *storage);
+bool storage_lists(const Storage *storage, const Access *access);
 // The highest interference density of its stores.
 double storage_density(const Storage *storage);
 

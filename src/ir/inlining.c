@@ -1,0 +1,140 @@
+#include "ir/inlining.h"
+
+#include "ir/debug.h"
+#include "ir/library.h"
+#include "ir/values.h"
+
+#include <llvm-c/Comdat.h>
+#include <string.h>
+
+// In instructions, after inlining.
+enum {
+    LARGEST_PROJECT_CALLEE = 2400,
+    LIBRARY_SHARE = 6, // a library's function may be this many times smaller
+    LARGEST_SOLE_CALLEE = 20000,
+    LARGEST_PROGRAM = 150000,
+    LARGEST_ACCESSOR = 12,
+};
+
+typedef struct {
+    guint64 size;
+    bool active, recursive, inlined;
+} Measure;
+
+typedef struct {
+    const IrModule *module;
+    guint64 limit;
+    GHashTable *measures; // a function to its Measure
+} Sizing;
+
+static bool in_project(const IrModule *module, LLVMValueRef function)
+{
+    return location_in_project(debug_function(module, function).where);
+}
+
+static guint64 own_size(LLVMValueRef function)
+{
+    guint64 size = 0;
+    EACH_BLOCK (block, function)
+        EACH_INSTRUCTION (instruction, block)
+            size += !ir_calls(instruction, "llvm.dbg.");
+    return size;
+}
+
+static const Measure *measure(Sizing *sizing, LLVMValueRef function)
+{
+    Measure *own = g_hash_table_lookup(sizing->measures, function);
+    if (own) {
+        // Keeping one function of each cycle is enough to end it.
+        own->recursive |= own->active;
+        return own;
+    }
+    own = g_new0(Measure, 1);
+    g_hash_table_insert(sizing->measures, function, own);
+    *own = (Measure){.size = own_size(function), .active = true};
+    EACH_BLOCK (block, function) {
+        EACH_INSTRUCTION (instruction, block) {
+            LLVMValueRef callee = ir_callee(instruction);
+            const Measure *inner = callee && !LLVMIsDeclaration(callee) ? measure(sizing, callee) : NULL;
+            own->size += inner && inner->inlined ? inner->size : 0;
+        }
+    }
+    LLVMUseRef use = LLVMGetFirstUse(function);
+    guint64 limit = use && !LLVMGetNextUse(use)            ? MIN(LARGEST_SOLE_CALLEE, 8 * sizing->limit)
+                    : in_project(sizing->module, function) ? sizing->limit
+                                                           : sizing->limit / LIBRARY_SHARE;
+    own->active = false;
+    own->inlined = use && !library_lookup(function) && !own->recursive && own->size <= limit;
+    return own;
+}
+
+// Marks what to inline under `limit`, and returns how large the program will be.
+static guint64 choose(IrModule *module, guint64 limit)
+{
+    g_autoptr(GHashTable) measures = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    Sizing sizing = {module, limit, measures};
+    guint64 total = 0;
+    EACH_FUNCTION (function, module) {
+        if (LLVMIsDeclaration(function))
+            continue;
+        const Measure *own = measure(&sizing, function);
+        function_set_attribute(function, "optnone", false);
+        function_set_attribute(function, "noinline", false);
+        function_set_attribute(function, "alwaysinline", own->inlined);
+        total += own->inlined ? 0 : own->size;
+    }
+    return total;
+}
+
+// libstdc++ shows bodies that it also ships. The table describes those better, but for a string's accessors.
+static bool is_better_as_a_call(LLVMValueRef function)
+{
+    const char *name = ir_name(function);
+    bool accessor =
+        strstr(name, "12basic_string") && LLVMCountBasicBlocks(function) == 1 && own_size(function) <= LARGEST_ACCESSOR;
+    return LLVMGetLinkage(function) == LLVMAvailableExternallyLinkage && library_lookup(function) && !accessor;
+}
+
+// With main in view, nothing else is called from outside.
+static void internalize(IrModule *module)
+{
+    LLVMValueRef main = LLVMGetNamedFunction(module->llvm, "main");
+    EACH_FUNCTION (function, module) {
+        if (!main || function == main || LLVMIsDeclaration(function) || is_better_as_a_call(function))
+            continue;
+        LLVMSetComdat(function, NULL);
+        LLVMSetLinkage(function, LLVMInternalLinkage);
+    }
+}
+
+static void shield_project(IrModule *module)
+{
+    EACH_FUNCTION (function, module) {
+        if (LLVMIsDeclaration(function) || !in_project(module, function))
+            continue;
+        function_set_attribute(function, "alwaysinline", false);
+        function_set_attribute(function, "noinline", true);
+        function_set_attribute(function, "optnone", true);
+    }
+}
+
+bool inlining_flatten(IrModule *module, GError **error)
+{
+    // The inliner does not see through aliases, which clang makes for constructors.
+    for (LLVMValueRef alias = LLVMGetFirstGlobalAlias(module->llvm); alias; alias = LLVMGetNextGlobalAlias(alias))
+        LLVMReplaceAllUsesWith(alias, LLVMAliasGetAliasee(alias));
+    if (!ir_module_run_passes(module, "function(sroa,lower-expect)", error))
+        return false;
+    // In the library, branches become selects: std::max then yields a value rather than one of two addresses.
+    shield_project(module);
+    if (!ir_module_run_passes(module, "function(early-cse,simplifycfg)", error))
+        return false;
+    internalize(module);
+    if (!ir_module_run_passes(module, "elim-avail-extern,globaldce", error))
+        return false;
+    for (guint64 limit = LARGEST_PROJECT_CALLEE; choose(module, limit) > LARGEST_PROGRAM && limit > 100;)
+        limit /= 2;
+    // Jump threading removes the paths that only seem to exist: through scope cleanups and returned flags.
+    return ir_module_run_passes(
+        module, "always-inline,globaldce,function(sroa,early-cse,jump-threading,sroa,early-cse)", error);
+}

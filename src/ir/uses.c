@@ -1,0 +1,173 @@
+// What a move needs to know before it gives threads their own copies of some storage.
+#include "base/each.h"
+#include "ir/conclusion.h"
+#include "ir/library.h"
+#include "ir/spelling.h"
+
+enum { MOST_FOLLOWED = 60 };
+
+typedef struct {
+    const Walk *walk;
+    const Group *group;
+    Touch touch;
+    bool spare_own_scratch; // a loop that fills the storage itself does not read what this loop left
+    GHashTable *found;      // collects readers instead of stopping at the first; may be NULL
+} Readers;
+
+static bool is_own(const Walk *walk, LLVMValueRef instruction)
+{
+    LLVMValueRef function = LLVMGetBasicBlockParent(LLVMGetInstructionParent(instruction));
+    EACH (Context, context, walk->contexts) {
+        LLVMUseRef use = LLVMGetFirstUse(function);
+        if (context->cfg->function != function)
+            continue;
+        if (context->parent ? use && !LLVMGetNextUse(use) : cfg_loop_defines(walk->copy->loop, instruction))
+            return true;
+    }
+    return false;
+}
+
+static bool is_in_loop(LLVMValueRef instruction, void *loop)
+{
+    return cfg_loop_defines(loop, instruction);
+}
+
+static bool refills(const Readers *readers, LLVMValueRef reader)
+{
+    const Walk *walk = readers->walk;
+    LLVMBasicBlockRef llvm = LLVMGetInstructionParent(reader);
+    const CfgBlock *block = cfg_block(program_cfg(walk->program, LLVMGetBasicBlockParent(llvm)), llvm);
+    CfgLoop *outermost = NULL;
+    for (CfgLoop *loop = block ? block->loop : NULL; loop; loop = loop->parent)
+        if (loop->cfg != walk->root->cfg || !cfg_loop_contains(loop, walk->copy->loop->header))
+            outermost = loop;
+    EACH (Effect, effect, readers->group->effects)
+        if (effect->touch.site.value == reader)
+            return true;
+    return outermost && pointsto_may_be_written(walk->program->pointsto, readers->touch.pointer, readers->touch.bytes,
+                                                is_in_loop, outermost);
+}
+
+static bool reads_later(LLVMValueRef reader, void *data)
+{
+    Readers *readers = data;
+    if (is_own(readers->walk, reader) || (readers->spare_own_scratch && refills(readers, reader)))
+        return false;
+    if (readers->found)
+        g_hash_table_add(readers->found, reader);
+    return !readers->found;
+}
+
+static bool any_reader(Readers *readers, PointsToFilter filter)
+{
+    PointsTo *pointsto = readers->walk->program->pointsto;
+    g_autoptr(GHashTable) asked = g_hash_table_new(NULL, NULL);
+    EACH (Effect, effect, readers->group->effects) {
+        readers->touch = effect->touch;
+        if (effect->writes &&
+            g_hash_table_add(asked, GUINT_TO_POINTER(pointsto_class(pointsto, effect->touch.pointer) * 64 +
+                                                     effect->touch.bytes % 64)) &&
+            pointsto_may_be_read(pointsto, effect->touch.pointer, effect->touch.bytes, filter, readers))
+            return true;
+    }
+    return false;
+}
+
+void uses_add_readers(const Walk *walk, const Group *group, GHashTable *readers)
+{
+    any_reader(&(Readers){.walk = walk, .group = group, .found = readers}, reads_later);
+}
+
+// Whether the loaded value may become an address, a size, or the bound of a loop.
+static bool steers(LLVMValueRef reader, void *data G_GNUC_UNUSED)
+{
+    g_autoptr(GPtrArray) values = g_ptr_array_new();
+    g_ptr_array_add(values, reader);
+    EACH (Value, value, values) {
+        EACH_USE (use, value) {
+            LLVMValueRef user = LLVMGetUser(use);
+            const LibraryCall *library = library_lookup_call(user);
+            bool integer = !value_is_float(value);
+            if (integer && (LLVMIsAGetElementPtrInst(user) || LLVMIsAICmpInst(user) || LLVMIsAAllocaInst(user) ||
+                            LLVMIsAIntToPtrInst(user) || (ir_is_call(user) && (!library || !library->state.output))))
+                return true;
+            bool passes_on =
+                LLVMIsABinaryOperator(user) || LLVMIsACastInst(user) || LLVMIsAPHINode(user) || LLVMIsAFreezeInst(user);
+            if (passes_on && values->len < MOST_FOLLOWED && !g_ptr_array_find(values, user, NULL))
+                g_ptr_array_add(values, user);
+        }
+    }
+    return false;
+}
+
+static bool is_live_out(const Conclusion *conclusion, const Group *group)
+{
+    EACH (Effect, effect, group->effects) {
+        const TraceAccess *access =
+            conclusion->trace ? trace_access(conclusion->trace, effect->touch.site.value) : NULL;
+        if (access && access->live_out)
+            return true;
+    }
+    bool spare = conclusion->trace && conclusion->trace->complete && !group->op && !group->leader;
+    return any_reader(&(Readers){.walk = conclusion->walk, .group = group, .spare_own_scratch = spare}, reads_later);
+}
+
+// One more than the largest first index, if that has the same form for every access and none is negative.
+static char *find_extent(const Conclusion *conclusion, const Group *group)
+{
+    Walk *walk = conclusion->walk;
+    Speller speller = {.footprint = conclusion->footprint};
+    const Path *path = group->name->path;
+    guint step = 0;
+    while (step < path->steps->len && !path_step(path, step)->indexed)
+        step++;
+    const Poly *largest = NULL;
+    if (step == path->steps->len)
+        return NULL;
+    // The other members of the same elements count too.
+    g_autoptr(Path) array = path_copy(path);
+    g_array_set_size(array->steps, step + 1);
+    g_autoptr(GPtrArray) effects = g_ptr_array_new();
+    EACH (Group, other, conclusion->groups)
+        if (path_starts_with(other->name->path, array))
+            g_ptr_array_extend_and_steal(effects, group_distinct_effects(walk, other));
+    for (guint i = 0; i < effects->len; i++) {
+        Effect *effect = effects->pdata[i];
+        g_autoptr(Name) name = naming_place(walk, effect->place, (guint64)effect->size, false);
+        const Poly *index = name->indices->pdata[step];
+        if (!index || name->rest != poly_constant(walk->algebra, 0) || !name->type ||
+            (guint64)effect->size > name->type->size)
+            return NULL;
+        g_autoptr(Known) known = known_new(walk);
+        known_add(known, index, effect_facts(walk, effect), false);
+        const Poly *most = known_upper(known, index, SPAN_LOOP, spell_possible, &speller);
+        const Poly *least = known_lower(known, index, SPAN_LOOP, NULL, NULL);
+        if (!most || !least || !known_implies(known, least))
+            return NULL;
+        if (largest && !poly_is_constant(poly_subtract(walk->algebra, most, largest)))
+            return NULL;
+        largest = !largest || most->constant > largest->constant ? most : largest;
+    }
+    return spell_poly(&speller, poly_shift(walk->algebra, largest, 1));
+}
+
+static bool is_named_in_callee(const Storage *storage)
+{
+    if (storage->path->kind != ROOT_GLOBAL && storage->path->kind != ROOT_STATIC)
+        return false;
+    EACH (Access, access, storage->accesses)
+        for (guint i = 1; i < access->stack->len; i++)
+            if (location_in_project(g_array_index(access->stack, Frame, i).where))
+                return true;
+    return false;
+}
+
+void uses_describe(Conclusion *conclusion, const Group *group, Storage *storage)
+{
+    storage->live_out = is_live_out(conclusion, group);
+    storage->in_callee = is_named_in_callee(storage);
+    storage->extent = find_extent(conclusion, group);
+    if (storage->role == ROLE_REDUCTION)
+        storage->steers =
+            storage->value == VALUE_POINTER || any_reader(&(Readers){.walk = conclusion->walk, .group = group}, steers);
+}
