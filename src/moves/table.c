@@ -3,6 +3,9 @@
 
 #define MOVES(ROW)                                                                                                     \
     ROW(parallel)                                                                                                      \
+    ROW(queue)                                                                                                         \
+    ROW(strip)                                                                                                         \
+    ROW(streams)                                                                                                       \
     ROW(private)                                                                                                       \
     ROW(lastprivate)                                                                                                   \
     ROW(reduction)                                                                                                     \

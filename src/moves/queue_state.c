@@ -1,0 +1,402 @@
+// Lists what a loop touches: the storage of the facts, and the variables of the syntax.
+#include "base/each.h"
+#include "moves/queue_calls.h"
+#include "moves/queue_flow.h"
+
+#include <string.h>
+
+// Larger scratch variables are left to the storage moves, which keep them off the threads' stacks.
+enum { MOST_LOCAL_BYTES = 64 << 10 };
+
+static bool is_waived(const Flow *flow, const Hazard *hazard)
+{
+    return flow->site->assumed || (flow->premises.guarded && hazard->guard);
+}
+
+static bool same_stack(const Access *a, const Access *b)
+{
+    if (a->stack->len != b->stack->len)
+        return false;
+    for (guint i = 0; i < a->stack->len; i++)
+        if (!location_equal(g_array_index(a->stack, Frame, i).where, g_array_index(b->stack, Frame, i).where))
+            return false;
+    return true;
+}
+
+// G_MAXUINT if it does not lie in the loop's file.
+static guint access_offset(const Flow *flow, const Access *access)
+{
+    if (!access->stack->len)
+        return G_MAXUINT;
+    Location where = g_array_index(access->stack, Frame, 0).where;
+    return where.file == flow->site->file->name && where.line ? source_offset(flow->site->file, where) : G_MAXUINT;
+}
+
+// Whether the premises rule the access out, or it happens only on the way to exit().
+static bool is_moot(const Flow *flow, const Access *access)
+{
+    guint offset = access_offset(flow, access);
+    if (flow_skips(flow, offset))
+        return true;
+    if (flow->premises.guarded && !access->ran)
+        EACH (Hazard, hazard, flow->site->loop->hazards)
+            if (hazard->guard && (hazard->kind == HAZARD_UNTRIED || hazard->kind == HAZARD_EXIT) &&
+                hazard->first->writes == access->writes && same_stack(hazard->first, access))
+                return true;
+    const Piece *piece = flow_piece_at(flow, offset);
+    if (piece && piece->error_paths)
+        EACH (Node, path, piece->error_paths)
+            if (access_passes(access, path))
+                return true;
+    return false;
+}
+
+static void touch_access(Flow *flow, Datum *datum, const Access *access)
+{
+    if (!access || is_moot(flow, access))
+        return;
+    guint offset = access_offset(flow, access);
+    if (flow->init && span_holds(flow->init->span, offset))
+        return;
+    if (!flow_piece_at(flow, offset))
+        flow_refuse(flow, flow->site->statement, "do that work in a statement of its own",
+                    "shared state is touched outside any statement, as by a destructor, so the loop cannot be split "
+                    "into stages");
+    datum_touch(datum, (Touch){.offset = offset, .access = access, .writes = access->writes});
+}
+
+static bool is_hazardous(const Flow *flow, const Storage *storage)
+{
+    EACH (Hazard, hazard, flow->site->loop->hazards)
+        if (hazard->storage == storage && !is_waived(flow, hazard) && !is_moot(flow, hazard->first))
+            return true;
+    return false;
+}
+
+static bool has_answer(const Flow *flow, const Storage *storage)
+{
+    g_autoptr(Offer) offer = offer_new(flow->site, "queue", NULL);
+    return offer_answer(offer, flow->site, storage);
+}
+
+// A variable that the loop's own text names wherever it is used, and that is dead between iterations.
+static bool is_plain_scratch(const Datum *datum)
+{
+    const Storage *storage = datum->storage;
+    return datum->variable && datum->variable->scope != SCOPE_MEMBER && !storage->live_out && !storage->in_callee &&
+           !storage->aliased && datum->variable->type->copyable && datum->variable->type->size <= MOST_LOCAL_BYTES;
+}
+
+static DatumKind storage_kind(const Flow *flow, const Datum *datum)
+{
+    const Storage *storage = datum->storage;
+    const Site *site = flow->site;
+    if (is_hazardous(flow, storage) || (storage->evidence < site->context->evidence && !site->assumed))
+        return DATUM_ORDERED;
+    switch (storage->role) {
+    case ROLE_DISJOINT: return DATUM_OWN;
+    case ROLE_SCRATCH:
+        if (is_plain_scratch(datum))
+            return DATUM_LOCAL;
+        // A term can carry a single value to a sequential stage, which leaves it as the original loop does.
+        if (datum->variable && !storage->path->steps->len && !storage->in_callee && !flow->premises.reduces)
+            return DATUM_ORDERED;
+        break;
+    case ROLE_CACHE: break;
+    case ROLE_REDUCTION:
+    case ROLE_FOLLOWER:
+        if (flow->premises.reduces)
+            break;
+        return DATUM_ORDERED;
+    default: return DATUM_ORDERED;
+    }
+    return has_answer(flow, storage) ? DATUM_PRIVATE : DATUM_ORDERED;
+}
+
+// The number of steps of the path that spell its variable.
+static guint variable_steps(const Path *path)
+{
+    return path->kind == ROOT_THIS ? 2 : 0;
+}
+
+// The variable that the storage lies in or is owned by, or NULL.
+static const Decl *storage_variable(const Flow *flow, const Storage *storage)
+{
+    const Path *path = storage->path;
+    if (path->kind == ROOT_LIBRARY || path->kind == ROOT_UNKNOWN)
+        return NULL;
+    for (guint i = variable_steps(path); i < path->steps->len; i++)
+        if (path_step(path, i)->kind == PATH_POINTER || path_step(path, i)->kind == PATH_REFERENCE)
+            return NULL;
+    return site_root(flow->site, storage);
+}
+
+// A container that changes in order may move its elements while an earlier iteration still refers to them.
+static void order_moving_elements(Flow *flow)
+{
+    EACH (Datum, elements, flow->data)
+        EACH (Datum, container, flow->data) {
+            const Path *path = elements->storage->path;
+            guint depth = container->storage->path->steps->len;
+            if (container->kind == DATUM_ORDERED && datum_is_written(container) && depth < path->steps->len &&
+                path_step(path, depth)->kind == PATH_CONTAINER && g_str_has_prefix(elements->name, container->name)) {
+                elements->kind = DATUM_ORDERED;
+                EACH (Touch, touch, elements->touches)
+                    datum_touch(container, *touch);
+            }
+        }
+}
+
+static void list_storage(Flow *flow)
+{
+    const Loop *loop = flow->site->loop;
+    EACH (Storage, storage, loop->storage) {
+        Datum *datum = flow_add_datum(flow, DATUM_OWN, storage->name);
+        datum->storage = storage;
+        datum->variable = storage_variable(flow, storage);
+        datum->kind = storage_kind(flow, datum);
+        EACH (Access, access, storage->accesses)
+            touch_access(flow, datum, access);
+        EACH (Hazard, hazard, loop->hazards)
+            if (hazard->storage == storage && !is_waived(flow, hazard) && !is_moot(flow, hazard->first))
+                touch_access(flow, datum, hazard->second);
+        EACH (Dependence, dependence, loop->dependences)
+            if (dependence->storage == storage && datum->kind == DATUM_ORDERED) {
+                touch_access(flow, datum, dependence->from);
+                touch_access(flow, datum, dependence->to);
+            }
+    }
+    order_moving_elements(flow);
+}
+
+// Whether a use such as `box.size.x` may lie in the storage, going by the fields that both name.
+static bool use_may_reach(const Node *use, const Path *path)
+{
+    for (guint i = variable_steps(path); i < path->steps->len && path_step(path, i)->kind == PATH_FIELD; i++) {
+        use = use->parent;
+        if (use->kind != NODE_MEMBER || !use->decl || use->decl->kind != DECL_FIELD)
+            return true;
+        if (use->name != path_step(path, i)->field)
+            return false;
+    }
+    return true;
+}
+
+static bool seen_in_callee(const Storage *storage)
+{
+    EACH (Access, access, storage->accesses)
+        if (access->stack->len > 1)
+            return true;
+    return false;
+}
+
+// The facts are complete for memory. Only a variable that may live in registers needs the syntax's worst case.
+static void touch_shared_use(Datum *datum, const Node *use)
+{
+    const Storage *storage = datum->storage;
+    if (storage && !use_may_reach(use, storage->path))
+        return;
+    const Type *type = datum->variable->type;
+    Usage usage = usage_of(use);
+    bool in_memory = storage && (storage->path->kind != ROOT_LOCAL || type->kind == TYPE_ARRAY || !type->plain ||
+                                 seen_in_callee(storage));
+    if (in_memory) {
+        EACH (Touch, touch, datum->touches)
+            if (touch->access && span_holds(node_statement_span(node_statement(use)), touch->offset)) {
+                datum_touch(datum, (Touch){.offset = use->span.begin, .use = use});
+                return;
+            }
+        if (usage_takes_address(usage) && type->kind == TYPE_RECORD && type->plain)
+            return;
+    }
+    datum_touch(datum, (Touch){.offset = use->span.begin, .use = use, .writes = !in_memory && usage_writes(usage)});
+}
+
+static Datum *add_local(Flow *flow, const Decl *variable, const GPtrArray *uses)
+{
+    Datum *datum = flow_add_datum(flow, DATUM_LOCAL, variable->name);
+    datum->variable = variable;
+    datum->type = variable->type;
+    bool constant =
+        variable->type->constant || (variable->scope == SCOPE_STATIC && decl_inside(variable, flow->site->body));
+    EACH (Node, use, uses) {
+        bool declares = use->kind == NODE_VARIABLE;
+        Usage usage = declares ? USAGE_KILL : variable->type->reference ? USAGE_READ : usage_of(use);
+        guint offset = declares ? source_offset(use->file, variable->where) : use->span.begin;
+        const Piece *piece = flow_piece_at(flow, offset);
+        if (piece)
+            datum_touch(
+                datum, (Touch){.offset = offset, .use = use, .writes = declares || (!constant && usage_writes(usage))});
+        datum->escapes |= usage_takes_address(usage);
+    }
+    return datum;
+}
+
+// Whether a variable from outside the body carries nothing from one iteration to the next, nor out of the loop.
+static bool is_local(const Flow *flow, const Decl *variable, const GPtrArray *uses, const GPtrArray *parts)
+{
+    EACH (Datum, part, parts)
+        if (part->kind != DATUM_LOCAL)
+            return false;
+    EACH (Node, use, uses) {
+        const Piece *piece = flow_piece_at(flow, use->span.begin);
+        if (piece && piece->kind == PIECE_LEAVE && usage_writes(usage_of(use)) && usage_of(use) != USAGE_ESCAPE)
+            return false;
+        if (piece && piece_in_header(piece) && !parts->len)
+            return false;
+    }
+    return parts->len || (variable->scope == SCOPE_LOCAL && usage_of(g_ptr_array_index(uses, 0)) == USAGE_KILL);
+}
+
+static bool is_assigned(const Decl *variable, const GPtrArray *uses)
+{
+    if (variable->scope != SCOPE_LOCAL || variable->type->reference)
+        return false;
+    EACH (Node, use, uses)
+        if (usage_of(use) == USAGE_KILL || usage_of(use) == USAGE_WRITE)
+            return true;
+    return false;
+}
+
+static bool reads_initial_value(const Flow *flow, const Decl *variable)
+{
+    EACH (Path, input, flow->site->loop->inputs)
+        if (input->root == variable->name && path_in_place(input))
+            return true;
+    return !variable->type->plain;
+}
+
+// Replaces the variable's parts by one datum. The accesses stay, since some go through pointers into it.
+static void merge_parts(Flow *flow, Datum *whole, const GPtrArray *parts)
+{
+    whole->seeded = reads_initial_value(flow, whole->variable);
+    EACH (Datum, part, parts) {
+        if (whole->escapes)
+            EACH (Touch, touch, part->touches)
+                datum_touch(whole, *touch);
+        flow->evidence = MIN(flow->evidence, part->storage->evidence);
+        g_ptr_array_remove(flow->data, part);
+    }
+}
+
+static void list_variable(Flow *flow, const Decl *variable, const GPtrArray *uses)
+{
+    if (decl_inside(variable, flow->site->body) || ((Node *)g_ptr_array_index(uses, 0))->kind == NODE_VARIABLE) {
+        add_local(flow, variable, uses);
+        return;
+    }
+    g_autoptr(GPtrArray) parts = g_ptr_array_new();
+    EACH (Datum, datum, flow->data)
+        if (datum->variable == variable)
+            g_ptr_array_add(parts, datum);
+    if (!parts->len && !is_assigned(variable, uses))
+        return;
+    if (is_local(flow, variable, uses, parts)) {
+        merge_parts(flow, add_local(flow, variable, uses), parts);
+        return;
+    }
+    if (!parts->len) {
+        Datum *datum = flow_add_datum(flow, DATUM_ORDERED, variable->name);
+        datum->variable = variable;
+        g_ptr_array_add(parts, datum);
+    }
+    EACH (Datum, part, parts) {
+        if (part->kind == DATUM_LOCAL)
+            part->kind = DATUM_ORDERED;
+        EACH (Node, use, uses)
+            touch_shared_use(part, use);
+    }
+}
+
+static const Decl *named_variable(const Node *node)
+{
+    if (node->kind == NODE_VARIABLE)
+        return node->decl;
+    return node->kind == NODE_NAME || node->kind == NODE_MEMBER ? node_variable(node) : NULL;
+}
+
+static void list_variables(Flow *flow)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    g_autoptr(GPtrArray) below = node_descendants(flow->site->statement);
+    EACH (Node, node, below)
+        if (named_variable(node) && !flow_skips(flow, node->span.begin) &&
+            !(flow->init && span_contains(flow->init->span, node->span)))
+            g_ptr_array_add(names, node);
+    g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
+    EACH (Node, first, names) {
+        const Decl *variable = named_variable(first);
+        if (!g_hash_table_add(listed, (Decl *)variable))
+            continue;
+        g_autoptr(GPtrArray) uses = g_ptr_array_new();
+        EACH (Node, name, names)
+            if (named_variable(name) == variable)
+                g_ptr_array_add(uses, name);
+        list_variable(flow, variable, uses);
+    }
+    // Scratch storage that no name led to is reached in a way that the syntax does not show.
+    EACH (Datum, datum, flow->data)
+        if (datum->kind == DATUM_LOCAL && datum->storage)
+            datum->kind = DATUM_ORDERED;
+}
+
+// Storage that may be reached by two paths keeps its order within an iteration.
+static void join_aliases(Flow *flow)
+{
+    Datum *all = flow_add_datum(flow, DATUM_OWN, "memory with two names");
+    EACH (Datum, datum, flow->data)
+        if (datum->storage && datum->storage->aliased && datum->kind == DATUM_OWN)
+            EACH (Touch, touch, datum->touches)
+                datum_touch(all, *touch);
+}
+
+static void check_departure(Flow *flow, const Access *departure)
+{
+    const Piece *piece = flow_piece_at(flow, access_offset(flow, departure));
+    if (is_moot(flow, departure) || (piece && (piece->kind == PIECE_LEAVE || piece->kind == PIECE_EXIT)))
+        return;
+    if (piece && piece->kind == PIECE_TEST && departure->stack->len == 1)
+        return; // the branch that leads to a piece which leaves
+    if (!flow->site->assumed)
+        flow_refuse(
+            flow, piece && piece->node ? piece->node : flow->site->statement,
+            "check for the error before the loop, or report it and exit",
+            "this may throw or jump out when later iterations have begun, so the loop is not split into stages");
+}
+
+static void check_hazards(Flow *flow)
+{
+    const Loop *loop = flow->site->loop;
+    EACH (Access, departure, loop->exits)
+        check_departure(flow, departure);
+    EACH (Hazard, hazard, loop->hazards) {
+        if (hazard->storage || is_waived(flow, hazard) || is_moot(flow, hazard->first))
+            continue;
+        if (hazard->kind == HAZARD_EXIT)
+            check_departure(flow, hazard->first);
+        else
+            flow_refuse(flow, flow->site->statement, hazard->advice,
+                        "a call with unknown effects could touch what any stage uses, so the loop is not split");
+    }
+    g_autoptr(GPtrArray) reached = calls_reach(flow->site, flow->site->statement);
+    EACH (Node, root, reached) {
+        g_autoptr(GPtrArray) below = node_descendants(root);
+        EACH (Node, node, below)
+            if (node->kind == NODE_NAME && node->decl && node->decl->per_thread)
+                flow_refuse(flow, node, "make it an ordinary variable",
+                            "the stages of a split loop would see different copies of this thread-local variable");
+    }
+}
+
+void queue_state(Flow *flow)
+{
+    EACH (Piece, piece, flow->pieces)
+        if (piece->node && piece->kind != PIECE_LEAVE && piece->kind != PIECE_EXIT)
+            piece->error_paths = calls_error_paths(flow->site, piece->node);
+    check_hazards(flow);
+    list_storage(flow);
+    list_variables(flow);
+    join_aliases(flow);
+    if (flow->premises.guarded || flow->premises.flag)
+        flow->evidence = MIN(flow->evidence, EVIDENCE_GUARDED);
+}
