@@ -96,6 +96,12 @@ static LLVMValueRef build_cell_address(Marking *marking, LLVMValueRef address, g
                   : address;
 }
 
+// Marks the store that puts a marked value back, which must go again if the variable stays in memory.
+static unsigned store_tag(const Program *program)
+{
+    return LLVMGetMDKindIDInContext(program->module->context, MARKER, sizeof MARKER - 1);
+}
+
 static void mark_cells(Marking *marking, LLVMValueRef address, LLVMTypeRef type, guint64 offset)
 {
     LLVMTargetDataRef layout = marking->program->module->layout;
@@ -116,7 +122,9 @@ static void mark_cells(Marking *marking, LLVMValueRef address, LLVMTypeRef type,
         LLVMPositionBuilderBefore(marking->builder, LLVMGetBasicBlockTerminator(marking->preheader->llvm));
         LLVMValueRef pointer = build_cell_address(marking, address, offset);
         LLVMValueRef before = LLVMBuildLoad2(marking->builder, type, pointer, "");
-        LLVMBuildStore(marking->builder, build_marker(marking, MARK_ENTRY, mark, before), pointer);
+        LLVMValueRef store = LLVMBuildStore(marking->builder, build_marker(marking, MARK_ENTRY, mark, before), pointer);
+        LLVMContextRef context = marking->program->module->context;
+        LLVMSetMetadata(store, store_tag(marking->program), LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, NULL, 0)));
     }
     position_at_top(marking);
     build_marker(marking, MARK_TOP, mark,
@@ -285,7 +293,7 @@ static void collect_copy(Program *program, CfgLoop *loop, LLVMValueRef marker, G
         if ((mark = mark_of(program, instruction, MARK_TOP, number)))
             collect_top(program, copy, &mark->cell, LLVMGetOperand(instruction, 2));
     EACH_INSTRUCTION (instruction, loop->header->dominator->llvm) {
-        if ((mark = mark_of(program, instruction, MARK_ENTRY, number))) {
+        if ((mark = mark_of(program, instruction, MARK_ENTRY, number)) && g_hash_table_contains(frozen, instruction)) {
             g_ptr_array_add(copy->entries, g_hash_table_lookup(frozen, instruction));
             g_hash_table_insert(copy->cells, g_hash_table_lookup(frozen, instruction), &mark->cell);
         }
@@ -358,6 +366,11 @@ void markers_collect(Program *program)
     EACH (Value, marker, markers) {
         if (marker_number(marker, 1) != MARK_ENTRY)
             continue;
+        LLVMValueRef store = LLVMGetNextInstruction(marker);
+        if (LLVMIsAStoreInst(store) && LLVMGetMetadata(store, store_tag(program)))
+            LLVMInstructionEraseFromParent(store);
+        if (!LLVMGetFirstUse(marker))
+            continue;
         LLVMPositionBuilderBefore(builder, marker);
         LLVMValueRef freeze = LLVMBuildFreeze(builder, LLVMGetOperand(marker, 2), "");
         LLVMReplaceAllUsesWith(marker, freeze);
@@ -375,9 +388,8 @@ void markers_collect(Program *program)
     }
     EACH (Value, marker, markers) {
         LLVMValueRef operand = LLVMGetOperand(marker, 2);
-        bool top = marker_number(marker, 1) == MARK_TOP;
         LLVMInstructionEraseFromParent(marker);
-        if (top && LLVMIsALoadInst(operand) && !LLVMGetFirstUse(operand))
+        if (LLVMIsALoadInst(operand) && !LLVMGetFirstUse(operand))
             LLVMInstructionEraseFromParent(operand);
     }
     LLVMDeleteFunction(declaration);

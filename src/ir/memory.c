@@ -257,19 +257,43 @@ static bool is_below(Site site, const Context *context, const CfgBlock *block)
     return site.context && cfg_dominates(block, site_block(site));
 }
 
+// Whether control can go from the block to the site, without starting a new round of a loop around the site.
+static bool may_follow(Site site, const Context *context, CfgBlock *from)
+{
+    while (site.context && site.context != context)
+        site = (Site){site.context->parent, site.context->call};
+    if (!site.context)
+        return true;
+    const CfgBlock *goal = site_block(site);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) todo = g_ptr_array_new();
+    g_ptr_array_add(todo, from);
+    EACH (CfgBlock, block, todo) {
+        if (block == goal)
+            return true;
+        EACH (CfgBlock, next, block->successors)
+            if (!(cfg_dominates(next, block) && cfg_loop_contains(next->loop, goal)) && g_hash_table_add(seen, next))
+                g_ptr_array_add(todo, next);
+    }
+    return false;
+}
+
 // A branch that always went towards a write could, the other way, leave an old value for a read that follows.
 static void check_skipped_write(Conclusion *conclusion, const Group *group, Storage *storage, Context *context,
                                 CfgBlock *block)
 {
     CfgBlock *branch = block->dominator;
-    const Effect *read = NULL;
-    EACH (Effect, effect, group->effects)
-        if (!read && !effect->writes && ran(conclusion, effect) && !is_below(effect->touch.site, context, block))
-            read = effect;
     EACH (CfgBlock, other, branch->successors) {
-        if (!read || other == block || trace_took_edge(conclusion->trace, branch->llvm, other->llvm) ||
+        if (other == block || trace_took_edge(conclusion->trace, branch->llvm, other->llvm) ||
             exits_is_dead_end(conclusion->footprint, context, branch, other) ||
             (!context->parent && !cfg_loop_contains(conclusion->walk->copy->loop, other)))
+            continue;
+        const Effect *read = NULL;
+        EACH (Effect, effect, group->effects)
+            if (!read && !effect->writes && ran(conclusion, effect) && !is_below(effect->touch.site, context, block) &&
+                may_follow(effect->touch.site, context, other))
+                read = effect;
+        if (!read)
             continue;
         Site site = {context, LLVMGetBasicBlockTerminator(branch->llvm)};
         char *message =
