@@ -90,7 +90,7 @@ char *story_loop(const Verdict *verdict)
     };
     const Loop *loop = verdict->loop;
     if (verdict->outcome == OUTCOME_PARALLEL) {
-        g_autofree char *moves = words_list(verdict->phrases);
+        g_autofree char *moves = words_moves(verdict->phrases);
         return g_strdup_printf("%s [%s]", moves, evidence_name(verdict->evidence));
     }
     if (verdict->outcome == OUTCOME_REFUSED && loop->reasons->len)

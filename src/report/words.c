@@ -36,6 +36,32 @@ char *words_list(const GPtrArray *items)
     return g_string_free(text, FALSE);
 }
 
+// The length of "private " in "private `a`"; 0 for a phrase of another form.
+static gsize verb_length(const char *phrase)
+{
+    const char *open = strchr(phrase, '`'), *close = open ? strchr(open + 1, '`') : NULL;
+    return close && !close[1] ? (gsize)(open - phrase) : 0;
+}
+
+char *words_moves(const GPtrArray *phrases)
+{
+    g_autoptr(GPtrArray) joined = g_ptr_array_new_with_free_func(g_free);
+    EACH (const char, phrase, phrases) {
+        gsize verb = verb_length(phrase);
+        guint like = 0;
+        while (like < joined->len && !(verb && strncmp(joined->pdata[like], phrase, verb + 1) == 0 &&
+                                       g_str_has_suffix(joined->pdata[like], "`")))
+            like++;
+        if (like == joined->len) {
+            g_ptr_array_add(joined, g_strdup(phrase));
+        } else {
+            g_autofree char *earlier = joined->pdata[like];
+            joined->pdata[like] = g_strconcat(earlier, " ", phrase + verb, NULL);
+        }
+    }
+    return words_list(joined);
+}
+
 char *words_trips(const Loop *loop)
 {
     GString *text = g_string_new(NULL);

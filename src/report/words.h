@@ -13,6 +13,8 @@ char *words_seconds(double seconds);
 char *words_count(guint64 count, const char *noun);
 // The strings (char *) of `items` with commas between them.
 char *words_list(const GPtrArray *items);
+// The same for the phrases of a plan, with like ones joined: "private `a` `b`, sum `c`".
+char *words_moves(const GPtrArray *phrases);
 // "1000 iterations", or "3 to 80 iterations (mean 41), entered 200 times".
 char *words_trips(const Loop *loop);
 // "map (static: unknown, trace: map)"
