@@ -18,6 +18,7 @@ typedef enum {
 typedef struct {
     const Loop *loop; // borrowed
     Outcome outcome;
+    const Reason *reason; // borrowed: the loop's chief one; may be NULL
     Evidence evidence;  // of `plan`; none without one
     LoopPlan *plan;     // NULL unless parallel
     GPtrArray *phrases; // char *: the plan's steps in words

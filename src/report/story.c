@@ -77,6 +77,18 @@ bool story_mentions(const Verdict *verdict)
     return verdict->outcome != OUTCOME_INSIDE && verdict->loop->share >= LOOP_HOT_SHARE;
 }
 
+// A reason speaks of "this", which needs its place when no source line is shown.
+static char *locate_reason(const Verdict *verdict)
+{
+    Location where = verdict->reason->where, loop = verdict->loop->where;
+    const char *message = verdict->reason->message;
+    if (!where.file || location_equal(where, loop))
+        return g_strdup_printf("sequential: %s", message);
+    if (where.file == loop.file)
+        return g_strdup_printf("sequential: at line %u, %s", where.line, message);
+    return g_strdup_printf("sequential: at %s:%u, %s", where.file, where.line, message);
+}
+
 char *story_loop(const Verdict *verdict)
 {
     static const char *const phrases[] = {
@@ -88,13 +100,12 @@ char *story_loop(const Verdict *verdict)
         [OUTCOME_SMALL] = "sequential: too little work to gain measurably from threads",
         [OUTCOME_UNTRIED] = "sequential: not tried",
     };
-    const Loop *loop = verdict->loop;
     if (verdict->outcome == OUTCOME_PARALLEL) {
         g_autofree char *moves = words_moves(verdict->phrases);
         return g_strdup_printf("%s [%s]", moves, evidence_name(verdict->evidence));
     }
-    if (verdict->outcome == OUTCOME_REFUSED && loop->reasons->len)
-        return g_strdup_printf("sequential: %s", ((Reason *)loop->reasons->pdata[0])->message);
+    if (verdict->outcome == OUTCOME_REFUSED && verdict->reason)
+        return locate_reason(verdict);
     if (verdict->outcome == OUTCOME_FAILED && verdict->detail)
         return g_strdup_printf("sequential: its parallel version %s", verdict->detail);
     return g_strdup(phrases[verdict->outcome]);
@@ -118,10 +129,11 @@ static void add_once(GPtrArray *sentences, const char *sentence)
         g_ptr_array_add(sentences, g_strdup(sentence));
 }
 
-static void add_unlocking(GPtrArray *sentences, const Loop *loop, const Listing *listing)
+static void add_unlocking(GPtrArray *sentences, const Verdict *verdict, const Listing *listing)
 {
-    if (loop->reasons->len)
-        add_once(sentences, ((Reason *)loop->reasons->pdata[0])->advice);
+    const Loop *loop = verdict->loop;
+    if (verdict->reason)
+        add_once(sentences, verdict->reason->advice);
     if (!pattern_is_parallel(loop->pattern) || !loop_has_open_hazard(loop))
         return;
     EACH (const Hazard, hazard, loop->hazards)
@@ -147,7 +159,7 @@ GPtrArray *story_prospects(const Result *result, const Verdict *verdict, const L
     g_ptr_array_add(sentences, g_strdup_printf("in parallel it would gain up to %.2fx%s", gain,
                                                result_changed(result) ? " more" : ""));
     if (verdict->outcome == OUTCOME_REFUSED)
-        add_unlocking(sentences, verdict->loop, listing);
+        add_unlocking(sentences, verdict, listing);
     return sentences;
 }
 
@@ -228,7 +240,5 @@ GPtrArray *story_next_steps(const Result *result, const char *out)
     add_row(
         rows, "Next",
         g_strdup_printf("Run %s as it is, or review %s and take it with `heddle apply%s`.", program, patch, option));
-    if (result->guarantee && !result->guarantee->accepted)
-        add_row(rows, "Then", g_strdup_printf("`heddle verify%s` completes the statistical test.", option));
     return rows;
 }

@@ -117,6 +117,8 @@ void survey_explain(const Survey *survey, Verdict *verdict)
 {
     Loop *loop = loops_find(survey->moves.loops, verdict->loop->where);
     loop_spell_reasons(loop, sources_spell, survey->moves.sources);
+    // Discovery gives its reasons before the moves do, and they go deeper.
+    verdict->reason = loop->reasons->len ? loop->reasons->pdata[0] : NULL;
     loop_sort_reasons(loop);
     for (guint i = 0; verdict->plan && i < verdict->plan->steps->len; i++)
         g_ptr_array_add(verdict->phrases, moves_describe(loop_plan_step(verdict->plan, i)));
