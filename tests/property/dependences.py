@@ -23,8 +23,9 @@ Report = dict[str, Any]  # one loop of heddle's JSON
 PARALLEL = ("map", "stencil", "reduce")
 
 
-def scan(heddle: str, source: Path) -> dict[int, Report]:
-    command = [heddle, "scan", source.name, f"--args={' '.join(TRACED_INPUT.words())}", "--all", "--json"]
+def scan(options: argparse.Namespace, source: Path) -> dict[int, Report]:
+    workload = "--static" if options.static else f"--args={' '.join(TRACED_INPUT.words())}"
+    command = [options.heddle, "scan", source.name, workload, "--cflags=-O0", "--all", "--json"]
     done = subprocess.run(command, cwd=source.parent, capture_output=True, text=True, check=False)
     if done.returncode:
         sys.exit(f"heddle scan ended with status {done.returncode}:\n{done.stderr}")
@@ -76,7 +77,7 @@ def check_seed(options: argparse.Namespace, seed: int, folder: Path) -> Counter[
     source.parent.mkdir(parents=True, exist_ok=True)
     source.write_text(write_program(kernels, write_plain), encoding="utf-8")
 
-    reports = scan(options.heddle, source)
+    reports = scan(options, source)
     claims = {line: report for line, report in reports.items()
               if report["pattern"] in PARALLEL and report["evidence"] in options.levels}
     oracle = Oracle(folder / f"oracle{seed}{suffix}", kernels, generator.sites,
@@ -94,7 +95,7 @@ def check_seed(options: argparse.Namespace, seed: int, folder: Path) -> Counter[
             if invocation.guards_hold() and (conflict := fault(claims[line], invocation)):
                 wrong.setdefault(line, describe(*loops[line], claims[line], values, conflict))
     for text in wrong.values():
-        print(f"seed {seed}: {text}")
+        print(f"seed {seed}: {text}", flush=True)
 
     level = {line: claims[line]["evidence"] if line in claims else "" for line in loops if line in reports}
     return Counter(loops=len(level), wrong=len(wrong), independent=len(level.keys() - dependent),
@@ -110,6 +111,7 @@ def main() -> int:
     parser.add_argument("--programs", type=int, default=2, help="how many seeds")
     parser.add_argument("--kernels", type=int, default=60, help="nests in each program")
     parser.add_argument("--inputs", type=int, default=16, help="unseen inputs for each program")
+    parser.add_argument("--static", action="store_true", help="scan without running: quicker, but only proofs")
     parser.add_argument("--only", nargs="+", metavar="KERNEL", help="leave the other nests out")
     parser.add_argument("--levels", nargs="+", default=["proven", "guarded"], help="the evidence to hold heddle to")
     parser.add_argument("--least-proven", type=float, default=0, help="as a share of the independent loops")

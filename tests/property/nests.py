@@ -272,7 +272,8 @@ def write_program(kernels: list[Kernel], write_nest: Callable[[Block, list[str]]
     before, between, after = (Path(__file__).parent / "frame.c.in").read_text(encoding="utf-8").split("@@\n")
     lines = before.splitlines()
     for kernel in kernels:
-        lines += [f"static unsigned {kernel.name}(PARAMETERS)", "{",
+        # Compilers take long over one huge main. heddle's own inlining pays no heed to the attribute.
+        lines += [f"__attribute__((noinline)) static unsigned {kernel.name}(PARAMETERS)", "{",
                   f"    unsigned s = 1, t = 2, found = 0, tmp[{2 * ROW}] = {{0}}, *w = q;", "    int c = 0;"]
         write_nest(kernel.nest, lines)
         lines += [f"    return s + t + found + tmp[{ROW} + n] + c + *w;", "}", ""]

@@ -35,6 +35,7 @@ static void commit(void)
 
 #define AT(site, count, lvalue) (*(__typeof__(&(lvalue)))touch(site, &(lvalue), count * sizeof(lvalue)))
 #define COMMIT commit()
-#define APART(begin, end, other_begin, other_end) \
-    ((size_t)(end) <= (size_t)(other_begin) || (size_t)(other_end) <= (size_t)(begin))
+#define APART(begin, end, other_begin, other_end, or_same) \
+    ((size_t)(end) <= (size_t)(other_begin) || (size_t)(other_end) <= (size_t)(begin) || \
+     ((or_same) && (size_t)(begin) == (size_t)(other_begin)))
 #define KEY(guard, key, bytes) printf("key %d %lld %lld\n", guard, (long long)(key), (long long)(bytes))

@@ -59,8 +59,8 @@ def guard_lines(header: str, guards: list[str]) -> list[str]:
     """Checks the guards as a patch would: before the loop, and the keys only once all else holds."""
     conditions, keys = [], []
     for guard in guards:
-        if found := re.fullmatch(r"\[(.*)\) does not overlap \[(.*)\)", guard):
-            conditions.append(f"APART({found[1]}, {found[2]})")
+        if found := re.fullmatch(r"\[(.*)\) does not overlap \[(.*)\)(, or is the same)?", guard):
+            conditions.append(f"APART({found[1]}, {found[2]}, {int(bool(found[3]))})")
         elif found := re.fullmatch(r"the (.*) bytes at (.*) are apart in every iteration", guard):
             keys.append(f"KEY({len(keys)}, {found[2]}, {found[1]});")
         elif found := re.fullmatch(r"(.*) differs in every iteration", guard):
@@ -116,6 +116,6 @@ class Oracle:
             elif event == "refuse":
                 active[-1].conditions_hold = False
             elif event == "key":
-                active[-1].keys[numbers[0]].append((numbers[1], numbers[2]))
+                active[-1].keys[numbers[0]] += [(numbers[1], numbers[2])] * (numbers[2] > 0)
             else:
                 yield active.pop()
