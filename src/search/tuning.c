@@ -4,9 +4,15 @@
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "base/progress.h"
+#include "model/overview.h"
 #include "project/workload.h"
 #include "search/search.h"
 #include "trial/thread_time.h"
+
+#include <stdlib.h>
+
+// By this much the load average must exceed the number of CPUs, which heddle alone can keep busy.
+#define BUSY_LOAD 0.5
 
 static GArray *parse_forces(const Options *options, GError **error)
 {
@@ -129,6 +135,24 @@ static void measure_breakdown(Tuning *tuning, const Budget *budget)
         thread_time_measure(tuning->survey->reference, workshop_build(tuning->workshop, result->winner), NULL);
 }
 
+// Threads gain nothing without free cores, and the user should know when that may be why a loop lost.
+static void note_busy_machine(Result *result)
+{
+    double load = 0;
+    if (getloadavg(&load, 1) != 1 || load < g_get_num_processors() + BUSY_LOAD)
+        return;
+    EACH (const Verdict, verdict, result->verdicts) {
+        if (verdict->outcome == OUTCOME_NO_GAIN && verdict->loop->share >= LOOP_HOT_SHARE) {
+            g_ptr_array_add(
+                result->notes,
+                g_strdup_printf(
+                    "the machine was busy (load average %.1f), which can hide a gain; tune again when it is quiet",
+                    load));
+            return;
+        }
+    }
+}
+
 static bool tune(Tuning *tuning, const GArray *forces, double start, GError **error)
 {
     Survey *survey = tuning->survey;
@@ -147,6 +171,7 @@ static bool tune(Tuning *tuning, const GArray *forces, double start, GError **er
     tuning->workshop = workshop_new(survey);
     if (!search_run(workshop_lab(tuning->workshop), &budget, survey->moves.loops, forced, tuning->result, error))
         return false;
+    note_busy_machine(tuning->result);
     measure_breakdown(tuning, &budget);
     EACH (Verdict, verdict, tuning->result->verdicts)
         survey_explain(survey, verdict);

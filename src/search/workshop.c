@@ -89,6 +89,11 @@ static Product *render(Workshop *workshop, Candidate *candidate)
     return workshop->products->pdata[candidate->number] = product_new(g_steal_pointer(&files));
 }
 
+static Variant without_openmp(const Product *product)
+{
+    return (Variant){.files = product->variant.files, .openmp = OPENMP_OFF};
+}
+
 static bool build(Lab *lab, const GPtrArray *candidates, GError **error)
 {
     g_autoptr(GPtrArray) rendered = g_ptr_array_new();
@@ -100,9 +105,15 @@ static bool build(Lab *lab, const GPtrArray *candidates, GError **error)
             g_array_append_val(variants, product->variant);
         }
     }
+    // One edited file keeps one core busy. Another can meanwhile make the build that the last checks will ask for.
+    Project *project = survey_of(lab)->project;
+    if (variants->len == 1 && product_of(lab, rendered->pdata[0])->files->len == 1 && !project_uses_openmp(project)) {
+        Variant plain = without_openmp(product_of(lab, rendered->pdata[0]));
+        g_array_append_val(variants, plain);
+    }
     g_autofree GError **failures = g_new0(GError *, rendered->len + 1);
     g_autoptr(GPtrArray) builds =
-        project_build_all(survey_of(lab)->project, (const Variant *)variants->data, variants->len, failures, error);
+        project_build_all(project, (const Variant *)variants->data, variants->len, failures, error);
     EACH (Candidate, candidate, rendered) {
         g_autoptr(GError) failure = failures[candidate_index];
         if (builds && failure)
@@ -110,6 +121,7 @@ static bool build(Lab *lab, const GPtrArray *candidates, GError **error)
         else if (builds)
             product_of(lab, candidate)->build = builds->pdata[candidate_index];
     }
+    g_clear_error(&failures[rendered->len]);
     return builds != NULL;
 }
 
@@ -131,8 +143,7 @@ static bool check_without_openmp(Lab *lab, Candidate *candidate, GError **error)
 {
     static const char prefix[] = "without -fopenmp: ";
     const Survey *survey = survey_of(lab);
-    Variant variant = product_of(lab, candidate)->variant;
-    variant.openmp = OPENMP_OFF;
+    Variant variant = without_openmp(product_of(lab, candidate));
     g_autoptr(GError) failure = NULL;
     const Build *plain = project_build(survey->project, &variant, &failure);
     if (!plain) {
