@@ -72,7 +72,9 @@ static bool is_lvalue(const Node *expression)
 {
     const Node *node = node_unwrap(expression);
     if (node->decl && node->decl->kind == DECL_FUNCTION)
-        return node->decl->type->reference;
+        return node->decl->type->reference ||
+               (!node->decl->node && name_among(node->name, "operator[] operator* at front back") &&
+                !node->type->is_bool && !strstr(node->type->canonical, "_Bit_"));
     if (node_is(node, NODE_MEMBER, ".") || (node->kind == NODE_INDEX && node_child(node, 0)->type->kind == TYPE_ARRAY))
         return is_lvalue(node_child(node, 0));
     return node->kind == NODE_NAME || node->kind == NODE_MEMBER || node->kind == NODE_INDEX ||

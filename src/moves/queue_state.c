@@ -13,13 +13,32 @@ static bool is_waived(const Flow *flow, const Hazard *hazard)
     return flow->site->assumed || (flow->premises.guarded && hazard->guard);
 }
 
-static bool same_stack(const Access *a, const Access *b)
+// The block in which the access's statement always runs, or else that statement.
+static const Node *straight_run(const Flow *flow, const Access *access)
 {
-    if (a->stack->len != b->stack->len)
+    const Node *node = sources_node(flow->site->context->sources, access->where);
+    const Node *statement = node ? node_statement(node) : NULL;
+    if (!statement || !node_is_expression(statement) || !node_unconditional(node, statement) ||
+        statement->parent->kind != NODE_BLOCK)
+        return NULL;
+    EACH (Node, sibling, statement->parent->children)
+        if (!node_is_expression(sibling) && sibling->kind != NODE_DECLARATION)
+            return NULL;
+    return statement->parent;
+}
+
+// Whether a guard that keeps `guarded` from happening keeps `access` from happening too.
+static bool falls_with(const Flow *flow, const Access *guarded, const Access *access)
+{
+    if (guarded->stack->len != access->stack->len)
         return false;
-    for (guint i = 0; i < a->stack->len; i++)
-        if (!location_equal(g_array_index(a->stack, Frame, i).where, g_array_index(b->stack, Frame, i).where))
-            return false;
+    for (guint i = 0; i < access->stack->len; i++) {
+        Location where = g_array_index(access->stack, Frame, i).where;
+        if (location_equal(g_array_index(guarded->stack, Frame, i).where, where))
+            continue;
+        const Node *run = location_equal(where, access->where) ? straight_run(flow, guarded) : NULL;
+        return run && access_passes(access, run);
+    }
     return true;
 }
 
@@ -41,7 +60,7 @@ static bool is_moot(const Flow *flow, const Access *access)
     if (flow->premises.guarded && !access->ran)
         EACH (Hazard, hazard, flow->site->loop->hazards)
             if (hazard->guard && (hazard->kind == HAZARD_UNTRIED || hazard->kind == HAZARD_EXIT) &&
-                hazard->first->writes == access->writes && same_stack(hazard->first, access))
+                falls_with(flow, hazard->first, access))
                 return true;
     const Piece *piece = flow_piece_at(flow, offset);
     if (piece && piece->error_paths)
@@ -79,24 +98,71 @@ static bool has_answer(const Flow *flow, const Storage *storage)
     return offer_answer(offer, flow->site, storage);
 }
 
+// The facts give up on a variable whose address is passed. If only the loop names it, nothing else can read it.
+static bool is_read_later(const Flow *flow, const Datum *datum)
+{
+    if (!datum->storage->live_out || datum->variable->scope != SCOPE_LOCAL)
+        return datum->storage->live_out;
+    const Node *loop = flow->site->statement;
+    g_autoptr(GPtrArray) uses = node_uses(node_enclosing(loop, NODE_FUNCTION), datum->variable);
+    EACH (Node, use, uses)
+        if (!node_inside(use, loop) || (usage_takes_address(usage_of(use)) && !usage_is_argument(use)))
+            return true;
+    return false;
+}
+
 // A variable that the loop's own text names wherever it is used, and that is dead between iterations.
-static bool is_plain_scratch(const Datum *datum)
+static bool is_plain_scratch(const Flow *flow, const Datum *datum)
 {
     const Storage *storage = datum->storage;
-    return datum->variable && datum->variable->scope != SCOPE_MEMBER && !storage->live_out && !storage->in_callee &&
-           !storage->aliased && datum->variable->type->copyable && datum->variable->type->size <= MOST_LOCAL_BYTES;
+    return datum->variable && datum->variable->scope != SCOPE_MEMBER && !is_read_later(flow, datum) &&
+           !storage->in_callee && !storage->aliased && datum->variable->type->copyable &&
+           datum->variable->type->size <= MOST_LOCAL_BYTES;
+}
+
+static bool fills(const Node *use)
+{
+    const Node *call = use->parent;
+    if (call->kind != NODE_CALL || (call->decl && call->decl->node))
+        return false;
+    return node_child(call, 1) == use ? name_among(call->name, "fgets snprintf sprintf strcpy")
+                                      : node_child(call, 2) == use && name_among(call->name, "getline");
+}
+
+// The facts cannot tell that a text buffer is read only up to the end of what the same iteration put there.
+static bool is_refilled(const Flow *flow, const Datum *datum)
+{
+    const Loop *loop = flow->site->loop;
+    if (!datum->variable || !loop->traced || flow->site->context->evidence > EVIDENCE_TESTED)
+        return false;
+    EACH (Dependence, dependence, loop->dependences)
+        if (dependence->storage == datum->storage && dependence->kind == DEPENDENCE_FLOW && dependence->count &&
+            datum->variable->type->plain)
+            return false;
+    g_autoptr(GPtrArray) uses = node_uses(flow->site->statement, datum->variable);
+    const Node *filler = NULL;
+    EACH (Node, use, uses) {
+        if (fills(use) && !(filler && node_inside(use, usage_kill_scope(filler))))
+            filler = use;
+        else if (!node_enclosing(use, NODE_SIZEOF) &&
+                 (!filler || node_inside(use, filler->parent) || !node_inside(use, usage_kill_scope(filler))))
+            return false;
+    }
+    return true;
 }
 
 static DatumKind storage_kind(const Flow *flow, const Datum *datum)
 {
     const Storage *storage = datum->storage;
     const Site *site = flow->site;
+    if (storage->role == ROLE_CARRIED && is_refilled(flow, datum) && is_plain_scratch(flow, datum))
+        return DATUM_LOCAL;
     if (is_hazardous(flow, storage) || (storage->evidence < site->context->evidence && !site->assumed))
         return DATUM_ORDERED;
     switch (storage->role) {
     case ROLE_DISJOINT: return DATUM_OWN;
     case ROLE_SCRATCH:
-        if (is_plain_scratch(datum))
+        if (is_plain_scratch(flow, datum))
             return DATUM_LOCAL;
         // A term can carry a single value to a sequential stage, which leaves it as the original loop does.
         if (datum->variable && !storage->path->steps->len && !storage->in_callee && !flow->premises.reduces)
@@ -147,6 +213,22 @@ static void order_moving_elements(Flow *flow)
         }
 }
 
+// For a variable that only its name leads to, the syntax shows every access, and places it better than the facts do.
+static bool is_in_plain_sight(const Flow *flow, const Datum *datum)
+{
+    const Decl *variable = datum->variable;
+    if (!variable || variable->scope != SCOPE_LOCAL || !variable->type->plain || variable->type->kind == TYPE_ARRAY ||
+        node_enclosing(flow->site->statement, NODE_LAMBDA))
+        return false;
+    const Node *function = node_enclosing(flow->site->statement, NODE_FUNCTION);
+    g_autoptr(GPtrArray) uses = node_uses(function, variable);
+    EACH (Node, use, uses)
+        if (node_enclosing(use, NODE_LAMBDA) ||
+            (usage_takes_address(usage_of(use)) && use->span.begin < flow->site->statement->span.end))
+            return false;
+    return !datum->storage->aliased;
+}
+
 static void list_storage(Flow *flow)
 {
     const Loop *loop = flow->site->loop;
@@ -155,6 +237,8 @@ static void list_storage(Flow *flow)
         datum->storage = storage;
         datum->variable = storage_variable(flow, storage);
         datum->kind = storage_kind(flow, datum);
+        if (is_in_plain_sight(flow, datum))
+            continue;
         EACH (Access, access, storage->accesses)
             touch_access(flow, datum, access);
         EACH (Hazard, hazard, loop->hazards)
@@ -274,7 +358,8 @@ static void merge_parts(Flow *flow, Datum *whole, const GPtrArray *parts)
         if (whole->escapes)
             EACH (Touch, touch, part->touches)
                 datum_touch(whole, *touch);
-        flow->evidence = MIN(flow->evidence, part->storage->evidence);
+        flow->evidence =
+            MIN(flow->evidence, part->storage->role == ROLE_CARRIED ? EVIDENCE_TESTED : part->storage->evidence);
         g_ptr_array_remove(flow->data, part);
     }
 }
@@ -350,18 +435,18 @@ static void join_aliases(Flow *flow)
                 datum_touch(all, *touch);
 }
 
+// Jumps in the loop's own text are pieces already; the facts place them in their branch or at its test.
 static void check_departure(Flow *flow, const Access *departure)
 {
     const Piece *piece = flow_piece_at(flow, access_offset(flow, departure));
-    if (is_moot(flow, departure) || (piece && (piece->kind == PIECE_LEAVE || piece->kind == PIECE_EXIT)))
+    if (is_moot(flow, departure) || flow->site->assumed ||
+        (piece && (piece->kind == PIECE_LEAVE || piece->kind == PIECE_EXIT)))
         return;
-    if (piece && piece->kind == PIECE_TEST && departure->stack->len == 1)
-        return; // the branch that leads to a piece which leaves
-    if (!flow->site->assumed)
-        flow_refuse(
-            flow, piece && piece->node ? piece->node : flow->site->statement,
-            "check for the error before the loop, or report it and exit",
-            "this may throw or jump out when later iterations have begun, so the loop is not split into stages");
+    if (departure->stack->len == 1 && (!piece || piece->kind == PIECE_TEST || piece_in_header(piece)))
+        return;
+    flow_refuse(flow, piece && piece->node ? piece->node : flow->site->statement,
+                "check for the error before the loop, or report it and exit",
+                "this may throw or jump out when later iterations have begun, so the loop is not split into stages");
 }
 
 static void check_hazards(Flow *flow)

@@ -65,7 +65,8 @@ static bool is_value(const Node *operand)
     if (operand->parent->kind == NODE_MEMBER || operand->parent->kind == NODE_INDEX ||
         operand->parent->kind == NODE_UNARY)
         return false;
-    return operand->kind == NODE_CALL && operand->decl && !operand->decl->type->reference;
+    return operand->kind == NODE_CALL && operand->decl && !operand->decl->type->reference &&
+           (operand->decl->node || operand->decl->type->kind != TYPE_DEPENDENT);
 }
 
 static bool is_worth_taking(Flow *flow, const Node *operand)

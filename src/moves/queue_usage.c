@@ -81,6 +81,14 @@ static bool is_argument(const Node *node)
     return node->parent->kind == NODE_CONSTRUCT || (node->parent->kind == NODE_CALL && !is_first(node));
 }
 
+bool usage_is_argument(const Node *expression)
+{
+    while (expression->parent->kind == NODE_PAREN || node_is(expression->parent, NODE_UNARY, "&") ||
+           node_is(expression->parent, NODE_MEMBER, "."))
+        expression = expression->parent;
+    return expression->parent->kind == NODE_CALL || expression->parent->overloaded;
+}
+
 static bool points_to_constant(const Type *type)
 {
     return type && type->element && type->element->constant && !type->reference;

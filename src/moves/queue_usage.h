@@ -17,6 +17,8 @@ Usage usage_of(const Node *expression);
 Usage usage_of_target(const Node *pointer);
 bool usage_writes(Usage usage);
 bool usage_takes_address(Usage usage);
+// Whether the object, a member of it or the address of either goes straight to a call.
+bool usage_is_argument(const Node *expression);
 // Whether an operand is evaluated exactly once whenever its parent is, and may be evaluated first.
 bool usage_unconditional(const Node *operand);
 // For a USAGE_KILL: the node in which everything after the assignment is sure to come after it has run.
