@@ -188,6 +188,18 @@ static const Poly *raise_quotient(Search *search, const Poly *poly, AtomId id)
     return search_upper(search, poly_add(walk->algebra, rest, poly_multiply(walk->algebra, factor, quotient)));
 }
 
+// Which of several bounds is likely the tightest: a loop's test before an array's length, and a remainder's divisor
+// before its dividend.
+static bool is_second_best(const Walk *walk, const Poly *fact, AtomId atom)
+{
+    if (walk_find_atom(walk, atom)->kind != ATOM_REMAINDER)
+        return fact->count == 1 && fact->constant > 1;
+    EACH_ATOM (other, fact)
+        if (other != atom && walk_find_atom(walk, other)->span != SPAN_LOOP)
+            return true;
+    return false;
+}
+
 static const Poly *search_upper(Search *search, const Poly *poly)
 {
     Known *known = search->known;
@@ -197,11 +209,10 @@ static const Poly *search_upper(Search *search, const Poly *poly)
     if (!atom || walk_find_atom(known->walk, atom)->span <= search->span)
         return !search->prefer || search->prefer(poly, search->data) ? poly : NULL;
     const Poly *bound = raise_quotient(search, poly, atom);
-    // The tests of loops come before the lengths of arrays, being tighter.
-    for (int constant = 0; !bound && constant < 2; constant++) {
+    for (int second = 0; !bound && second < 2; second++) {
         EACH (const Poly, fact, known->system) {
-            const Poly *factor;
-            if (highest_atom(known->walk, fact) != atom || (fact->count == 1 && fact->constant > 1) != constant ||
+            const Poly *factor = NULL;
+            if (highest_atom(known->walk, fact) != atom || is_second_best(known->walk, fact, atom) != second ||
                 !(bound = search_upper(search, substitute(known, poly, atom, fact, &factor))))
                 continue;
             if (factor->count && walk_summary(known->walk, factor).span == SPAN_LOOP)

@@ -37,8 +37,8 @@ void registers_conclude(Conclusion *conclusion, const Group *group);
 void memory_conclude(Conclusion *conclusion);
 // In uses.c: how the rest of the program uses a group.
 void uses_describe(Conclusion *conclusion, const Group *group, Storage *storage);
-// Adds the instructions outside the loop that may read the group.
-void uses_add_readers(const Walk *walk, const Group *group, GHashTable *readers);
+// Adds the instructions outside the loop that may read the group, and if there are any, those that may write it.
+void uses_add_outsiders(const Walk *walk, const Group *group, GHashTable *found);
 // In shape.c.
 bool shape_reads_neighbours(const Conclusion *conclusion);
 bool shape_has_parallel_stage(const Conclusion *conclusion);

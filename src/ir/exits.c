@@ -1,7 +1,6 @@
 #include "ir/exits.h"
 
 #include "base/each.h"
-#include "ir/debug.h"
 
 #include <string.h>
 
@@ -124,10 +123,7 @@ static void note_edge(Footprint *footprint, Context *context, CfgBlock *from, Cf
     follow(&departure, to, NULL, 0);
     Exit exit = {.context = context, .from = from, .to = to, .site.context = context};
     if (departure.jumps) {
-        // The jump stands in a block of its own, unless that was folded away.
-        LLVMValueRef jump = LLVMGetBasicBlockTerminator(to->llvm);
-        bool own = to->predecessors->len == 1 && debug_location(footprint->walk->program->module, jump).line;
-        exit.site.value = own ? jump : LLVMGetBasicBlockTerminator(from->llvm);
+        exit.site.value = LLVMGetBasicBlockTerminator(from->llvm);
     } else if (departure.thrower && footprint->walk->program->catches) {
         exit.kind = EXIT_THROW;
         exit.site.value = departure.thrower;

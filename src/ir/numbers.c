@@ -106,6 +106,8 @@ static const Poly *divided(Walk *walk, Site site, const Poly *left, const Poly *
     bool by_constant = poly_is_constant(right);
     if (by_constant && right->constant <= 0)
         return NULL;
+    if (by_constant && poly_is_constant(left))
+        return poly_constant(algebra, remainder ? left->constant % right->constant : left->constant / right->constant);
     const Poly *exact = by_constant ? poly_divide_exactly(algebra, left, right->constant) : NULL;
     if (exact)
         return remainder ? poly_constant(algebra, 0) : exact;

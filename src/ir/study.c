@@ -41,7 +41,7 @@ void study_watch(const Study *study, GHashTable *watched, bool all)
                 g_hash_table_add(watched, effect->touch.site.value);
         // Whether scratch matters after the loop shows only in who reads it then.
         if (group->written && group_meets(group, group) && !group->op)
-            uses_add_readers(walk, group, watched);
+            uses_add_outsiders(walk, group, watched);
     }
 }
 

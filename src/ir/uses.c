@@ -12,6 +12,7 @@ typedef struct {
     Touch touch;
     bool spare_own_scratch; // a loop that fills the storage itself does not read what this loop left
     GHashTable *found;      // collects readers instead of stopping at the first; may be NULL
+    bool any;
 } Readers;
 
 static bool is_own(const Walk *walk, LLVMValueRef instruction)
@@ -53,12 +54,15 @@ static bool reads_later(LLVMValueRef reader, void *data)
     Readers *readers = data;
     if (is_own(readers->walk, reader) || (readers->spare_own_scratch && refills(readers, reader)))
         return false;
+    readers->any = true;
     if (readers->found)
         g_hash_table_add(readers->found, reader);
     return !readers->found;
 }
 
-static bool any_reader(Readers *readers, PointsToFilter filter)
+typedef bool (*Query)(PointsTo *pt, LLVMValueRef pointer, guint64 bytes, PointsToFilter counts, void *data);
+
+static bool any_access(Readers *readers, Query query, PointsToFilter filter)
 {
     PointsTo *pointsto = readers->walk->program->pointsto;
     g_autoptr(GHashTable) asked = g_hash_table_new(NULL, NULL);
@@ -67,15 +71,19 @@ static bool any_reader(Readers *readers, PointsToFilter filter)
         if (effect->writes &&
             g_hash_table_add(asked, GUINT_TO_POINTER(pointsto_class(pointsto, effect->touch.pointer) * 64 +
                                                      effect->touch.bytes % 64)) &&
-            pointsto_may_be_read(pointsto, effect->touch.pointer, effect->touch.bytes, filter, readers))
+            query(pointsto, effect->touch.pointer, effect->touch.bytes, filter, readers))
             return true;
     }
     return false;
 }
 
-void uses_add_readers(const Walk *walk, const Group *group, GHashTable *readers)
+void uses_add_outsiders(const Walk *walk, const Group *group, GHashTable *found)
 {
-    any_reader(&(Readers){.walk = walk, .group = group, .found = readers}, reads_later);
+    Readers readers = {.walk = walk, .group = group, .found = found};
+    any_access(&readers, pointsto_may_be_read, reads_later);
+    // A write in between means that a later read does not see what the loop left.
+    if (readers.any)
+        any_access(&readers, pointsto_may_be_written, reads_later);
 }
 
 // Whether the loaded value may become an address, a size, or the bound of a loop.
@@ -109,7 +117,7 @@ static bool is_live_out(const Conclusion *conclusion, const Group *group)
             return true;
     }
     bool spare = conclusion->trace && conclusion->trace->complete && !group->op && !group->leader;
-    return any_reader(&(Readers){.walk = conclusion->walk, .group = group, .spare_own_scratch = spare}, reads_later);
+    return any_access(&(Readers){.walk = conclusion->walk, .group = group, .spare_own_scratch = spare}, pointsto_may_be_read, reads_later);
 }
 
 // One more than the largest first index, if that has the same form for every access and none is negative.
@@ -169,5 +177,5 @@ void uses_describe(Conclusion *conclusion, const Group *group, Storage *storage)
     storage->extent = find_extent(conclusion, group);
     if (storage->role == ROLE_REDUCTION)
         storage->steers =
-            storage->value == VALUE_POINTER || any_reader(&(Readers){.walk = conclusion->walk, .group = group}, steers);
+            storage->value == VALUE_POINTER || any_access(&(Readers){.walk = conclusion->walk, .group = group}, pointsto_may_be_read, steers);
 }

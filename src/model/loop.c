@@ -2,6 +2,8 @@
 
 #include "base/each.h"
 
+#include <string.h>
+
 Loop *loop_new(Location where, const char *function)
 {
     Loop *loop = g_new0(Loop, 1);
@@ -102,6 +104,14 @@ void loop_add_reason(Loop *loop, Reason *reason)
     g_ptr_array_add(loop->reasons, reason);
 }
 
+static bool is_last_member(const char *text, const char *path)
+{
+    const char *last = path + strlen(path);
+    while (last > path && last[-1] != '.' && last[-1] != '>')
+        last--;
+    return g_str_equal(text, last);
+}
+
 void loop_spell_reasons(Loop *loop, char *(*spell)(Location where, void *data), void *data)
 {
     static const char *const slots[] = {"{0}", "{1}"};
@@ -112,6 +122,9 @@ void loop_spell_reasons(Loop *loop, char *(*spell)(Location where, void *data), 
             if (!g_strrstr(message->str, slots[i]))
                 continue;
             g_autofree char *text = location_in_project(places[i]) ? spell(places[i], data) : NULL;
+            // Inside a method, a bare member says less than the path to it.
+            if (text && reason->variable && is_last_member(text, reason->variable))
+                g_clear_pointer(&text, g_free);
             g_string_replace(message, slots[i], text ? text : reason->variable ? reason->variable : "this", 0);
         }
         g_free(reason->message);
