@@ -117,7 +117,9 @@ static char *condition_of(Region *region, const Guard *guard)
     const char *helper = use_helper(region, "RANGES_APART", apart_helper, "<stdlib.h>");
     g_autofree char *call = g_strdup_printf("%s(%s, %s, %s, %s)", helper, guard->first.begin, guard->first.end,
                                             guard->second.begin, guard->second.end);
-    return at_start(region, call);
+    g_autofree char *either =
+        g_strdup_printf("(size_t)(%s) == (size_t)(%s) || %s", guard->first.begin, guard->second.begin, call);
+    return at_start(region, guard->or_same ? either : call);
 }
 
 // Declares the counters that `text` mentions, with their values in iteration `n`.
@@ -170,8 +172,7 @@ static void check_in_turn(Region *region, const GPtrArray *guards)
     region_declare(region, PART_SETUP, g_strdup_printf("int %s = %s > 1;\n", checks.flag, trips));
     EACH (Guard, guard, guards) {
         g_autofree char *condition = guard->kind == GUARD_DISTINCT ? NULL : condition_of(region, guard);
-        const char *template = guard->kind == GUARD_APART ? "${flag} = ${flag} && ${condition};\n"
-                                                          : "${flag} = ${flag} && (${condition});\n";
+        const char *template = "${flag} = ${flag} && (${condition});\n";
         region_add(region, PART_SETUP,
                    condition ? code_fill(template, "flag", checks.flag, "condition", condition, NULL)
                              : distinct_check(&checks, guard));

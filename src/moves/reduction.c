@@ -62,10 +62,8 @@ static bool holds_truth_values(const Site *site, const Storage *storage)
     g_autoptr(GPtrArray) uses = node_uses(function, root);
     EACH (Node, use, uses) {
         const Node *user = use->parent;
-        bool escapes = node_is(user, NODE_UNARY, "&") ||
-                       (site->file->cxx && (user->kind == NODE_VARIABLE || user->overloaded ||
-                                            (user->kind == NODE_CALL && !(user->decl && user->decl->variadic))));
-        if (escapes || (node_is_written(use) && !(node_is(user, NODE_ASSIGN, "=") && is_truth_value(node_last(user)))))
+        if (node_lends(use) ||
+            (node_is_written(use) && !(node_is(user, NODE_ASSIGN, "=") && is_truth_value(node_last(user)))))
             return false;
     }
     return true;

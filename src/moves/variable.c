@@ -25,6 +25,24 @@ static bool made_at(const Site *site, const Access *access, const GPtrArray *nod
     return false;
 }
 
+// Accesses to a local that lives in a register have no exact place, so its text must answer for it.
+static bool is_local(const Storage *storage)
+{
+    return storage->path->kind == ROOT_LOCAL && path_in_place(storage->path) && !storage->in_callee;
+}
+
+// Whether the body uses something that contains the storage as a whole, as `f(&t)` does for `t.sum`.
+static bool container_used(const Site *site, const Storage *storage)
+{
+    for (guint steps = 0; steps < storage->path->steps->len; steps++) {
+        g_autoptr(GPtrArray) mentions = site_mentions(site, storage, steps);
+        EACH (Node, mention, mentions)
+            if (node_unwrap(node_widen(mention)) == mention)
+                return true;
+    }
+    return false;
+}
+
 // Whether reaching it follows a pointer that could be null, or an index that could be out of range.
 static bool may_be_invalid(const Node *mention)
 {
@@ -53,8 +71,10 @@ static const Node *replaceable_mention(const Site *site, const Storage *storage)
             return NULL;
         always_reached |= node_unconditional(mention, site->body);
     }
+    if (is_local(storage) && container_used(site, storage))
+        return NULL;
     EACH (Access, access, storage->accesses)
-        if (!made_at(site, access, mentions))
+        if (!is_local(storage) && !made_at(site, access, mentions))
             return NULL;
     for (guint i = 0; i < first->children->len; i++)
         if (!node_invariant(node_child(first, i), site->statement))
@@ -198,6 +218,9 @@ static GPtrArray *noted_writes(const Site *site, const Storage *storage)
 {
     g_autoptr(GPtrArray) mentions = whole_mentions(site, storage), noted = g_ptr_array_new();
     EACH (Node, mention, mentions) {
+        const Node *whole = node_unwrap(node_widen(mention));
+        if (is_local(storage) && (node_lends(whole) || (whole != mention && node_is_written(whole))))
+            return NULL;
         bool covered = !node_is_written(mention);
         EACH (Node, earlier, noted)
             covered |= node_inside(mention, node_statement(earlier));
@@ -210,7 +233,7 @@ static GPtrArray *noted_writes(const Site *site, const Storage *storage)
         g_ptr_array_add(noted, mention);
     }
     EACH (Access, access, storage->accesses)
-        if (access->writes && !made_at(site, access, noted))
+        if (access->writes && !is_local(storage) && !made_at(site, access, noted))
             return NULL;
     return noted->len > 0 ? g_steal_pointer(&noted) : NULL;
 }

@@ -218,6 +218,35 @@ bool node_is_written(const Node *expression)
     return writes(node->parent) && node_child(node->parent, 0) == node;
 }
 
+static bool parameter_writes(const Node *call, const Node *argument)
+{
+    guint position = 0;
+    g_ptr_array_find(call->children, argument, &position);
+    position -= call->kind == NODE_CALL && position > 0;
+    const Decl *callee = call->decl;
+    if (callee && !callee->node)
+        return g_regex_match_simple("^(swap|exchange|tie|ref|getline|iota)$", callee->name, G_REGEX_RAW, 0);
+    const Node *parameter = callee ? node_child(callee->node, position) : NULL;
+    return !callee ||
+           (node_is(parameter, NODE_VARIABLE, NULL) && parameter->type->reference && !parameter->type->constant);
+}
+
+bool node_lends(const Node *lvalue)
+{
+    const Node *node = with_parentheses(lvalue), *user = node->parent;
+    if (node_is(user, NODE_UNARY, "&"))
+        return true;
+    if (!node->file->cxx)
+        return false;
+    if (user->kind == NODE_VARIABLE)
+        return user->type->reference && !user->type->constant;
+    if (user->kind == NODE_MEMBER)
+        return user->decl && user->decl->kind == DECL_FUNCTION && !user->decl->const_method;
+    if (user->overloaded && node_is(user, NODE_BINARY, ">>"))
+        return true;
+    return (user->kind == NODE_CALL || user->kind == NODE_CONSTRUCT) && parameter_writes(user, node);
+}
+
 bool node_changes(const Node *node, const Decl *decl)
 {
     g_autoptr(GPtrArray) uses = node_uses(node, decl);

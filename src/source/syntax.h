@@ -168,6 +168,9 @@ GPtrArray *node_uses(const Node *node, const Decl *decl);
 bool node_mentions(const Node *node, const Decl *decl);
 // Whether this very expression is assigned, incremented or decremented.
 bool node_is_written(const Node *expression);
+// Whether this very lvalue is handed on so that other code could write it: by address, or to a reference that is not
+// const.
+bool node_lends(const Node *lvalue);
 // Whether the text below `node` assigns to `decl` itself, or takes its address.
 bool node_changes(const Node *node, const Decl *decl);
 // No assignment, increment, allocation, or call other than to well-known pure functions such as size() or sqrt().
