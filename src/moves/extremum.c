@@ -44,17 +44,24 @@ static void propose_extremum(const Site *site, const Storage *storage, Choice *c
                            });
 }
 
-// Gives each thread its own copy, and adds to `copies` the statement that publishes it. Returns both names.
+// Gives each thread its own copy, and adds to `copies` the statement that publishes it. Sets `names` to the thread's
+// value and the overall one.
 static void copy_for_threads(Region *region, const Storage *storage, GString *copies, const char *names[2])
 {
-    const char *own = variable_for(region, storage), *best = region_name(region, "overall_%s", storage->name);
+    if (!variable_claim(region, storage))
+        return;
+    g_autofree char *subject = variable_subject(region->site, storage);
+    const char *own = variable_for(region, storage), *best = region_name(region, "overall_%s", subject);
     variable_initialize(region, storage);
     region_declare(region, PART_BEFORE, region_copy(region, variable_type(region->site, storage), best, own));
     region_clause(region, "firstprivate", own);
     g_string_append_printf(copies, "%s = %s;\n", best, own);
     variable_settle(region, g_strdup_printf("%s = %s;\n", own, best));
-    names[0] = own;
-    names[1] = best;
+    // The rest of the name is a member, if the variable is a whole struct.
+    g_autofree char *own_value = g_strconcat(own, storage->name + strlen(subject), NULL);
+    g_autofree char *best_value = g_strconcat(best, storage->name + strlen(subject), NULL);
+    names[0] = g_intern_string(own_value);
+    names[1] = g_intern_string(best_value);
 }
 
 static void emit_extremum(Region *region, const Storage *leader, const char *argument G_GNUC_UNUSED)
@@ -62,7 +69,7 @@ static void emit_extremum(Region *region, const Storage *leader, const char *arg
     if (leader->role == ROLE_FOLLOWER)
         return;
     g_autoptr(GString) copies = g_string_new(NULL);
-    const char *names[2], *follower_names[2];
+    const char *names[2] = {0}, *follower_names[2];
     copy_for_threads(region, leader, copies, names);
     EACH (Storage, storage, region->site->loop->storage)
         if (storage != leader && in_group(storage, leader))

@@ -30,7 +30,8 @@ static void emit_conditional(Region *region, const Storage *storage)
     const char *name = variable_for(region, storage), *at = variable_note_writes(region, storage, name);
     const char *last = region_name(region, "last_%s", name), *last_at = region_name(region, "last_%s", at);
     variable_initialize(region, storage);
-    region_comment(region, "`%s` keeps the value from the last iteration that sets it.", storage->name);
+    g_autofree char *subject = variable_subject(region->site, storage);
+    region_comment(region, "`%s` keeps the value from the last iteration that sets it.", subject);
     region_declare(region, PART_BEFORE, region_copy(region, variable_type(region->site, storage), last, name));
     region_declare(region, PART_BEFORE, g_strdup_printf("long %s = -1;\n", last_at));
     region_clause(region, "firstprivate", name);
@@ -42,11 +43,13 @@ static void emit_conditional(Region *region, const Storage *storage)
 static void emit_lastprivate(Region *region, const Storage *storage, const char *argument)
 {
     const Site *site = region->site;
+    bool whole = private_root_fits(site, storage);
+    if (!whole && !variable_claim(region, storage))
+        return;
     if (argument) {
         emit_conditional(region, storage);
         return;
     }
-    bool whole = private_root_fits(site, storage);
     g_autofree char *name = whole ? variable_root_text(site, storage) : g_strdup(variable_for(region, storage));
     // With firstprivate too, a loop of no iterations leaves the value as it was.
     if (!whole || variable_used_before(site, site_root(site, storage))) {

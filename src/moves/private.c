@@ -62,10 +62,23 @@ static bool needs_value(const Site *site, const Storage *storage)
     return storage->evidence != EVIDENCE_PROVEN && variable_has_value(site, root);
 }
 
+// Whether the storage is in a struct that is assigned whole, and that lastprivate takes care of.
+static bool covered_by_live_member(const Site *site, const Storage *storage)
+{
+    g_autofree char *subject = variable_subject(site, storage);
+    EACH (Storage, other, site->loop->storage) {
+        g_autofree char *its_subject = other->live_out ? variable_subject(site, other) : NULL;
+        if (g_strcmp0(its_subject, subject) == 0)
+            return true;
+    }
+    return false;
+}
+
 static void emit_private(Region *region, const Storage *storage, const char *argument G_GNUC_UNUSED)
 {
     if (!private_root_fits(region->site, storage)) {
-        region_clause(region, "firstprivate", variable_for(region, storage));
+        if (!covered_by_live_member(region->site, storage) && variable_claim(region, storage))
+            region_clause(region, "firstprivate", variable_for(region, storage));
         return;
     }
     g_autofree char *root = variable_root_text(region->site, storage);

@@ -3,14 +3,61 @@
 #include "base/each.h"
 #include "moves/counter.h"
 
+static bool is_assigned(const Site *site, const Storage *storage, guint steps)
+{
+    g_autoptr(GPtrArray) mentions = site_mentions(site, storage, steps);
+    EACH (Node, mention, mentions)
+        if (node_is_written(mention))
+            return true;
+    return false;
+}
+
+static const Storage *leader_of(const Storage *storage)
+{
+    if (storage->role == ROLE_FOLLOWER)
+        return storage->leader;
+    return storage->role == ROLE_REDUCTION && (storage->op == REDUCE_MIN || storage->op == REDUCE_MAX) ? storage : NULL;
+}
+
+// Whether the struct after that many steps is only ever assigned whole, and all its members play one part.
+static bool moves_as_one(const Site *site, const Storage *storage, guint steps)
+{
+    g_autofree char *whole = path_spell(storage->path, steps, NULL);
+    EACH (Storage, other, site->loop->storage) {
+        g_autofree char *start = path_spell(other->path, MIN(steps, other->path->steps->len), NULL);
+        bool alike = leader_of(storage) ? leader_of(other) == leader_of(storage)
+                                        : other->role == ROLE_SCRATCH && storage->role == ROLE_SCRATCH;
+        if (g_str_equal(start, whole) &&
+            (!alike || other->aliased || other->in_callee || is_assigned(site, other, other->path->steps->len)))
+            return false;
+    }
+    return is_assigned(site, storage, steps);
+}
+
+// How many steps of the path the variable covers: all, or fewer for a member of a struct that is assigned whole.
+static guint covered_steps(const Site *site, const Storage *storage)
+{
+    const Path *path = storage->path;
+    guint lowest = path->kind == ROOT_THIS ? 2 : 0;
+    for (guint steps = path->steps->len; steps-- > lowest && path_step(path, steps)->kind == PATH_FIELD;)
+        if ((steps == 0 || path_step(path, steps - 1)->kind != PATH_POINTER) && moves_as_one(site, storage, steps))
+            return steps;
+    return path->steps->len;
+}
+
+char *variable_subject(const Site *site, const Storage *storage)
+{
+    return path_spell(storage->path, covered_steps(site, storage), NULL);
+}
+
 static GPtrArray *whole_mentions(const Site *site, const Storage *storage)
 {
-    return site_mentions(site, storage, storage->path->steps->len);
+    return site_mentions(site, storage, covered_steps(site, storage));
 }
 
 static bool is_own_variable(const Site *site, const Storage *storage)
 {
-    return storage->path->steps->len == 0 && site_clause_reaches(site, storage);
+    return covered_steps(site, storage) == 0 && site_clause_reaches(site, storage);
 }
 
 // Whether the statement that makes the access is, or lies in, the statement of one of the nodes.
@@ -34,7 +81,7 @@ static bool is_local(const Storage *storage)
 // Whether the body uses something that contains the storage as a whole, as `f(&t)` does for `t.sum`.
 static bool container_used(const Site *site, const Storage *storage)
 {
-    for (guint steps = 0; steps < storage->path->steps->len; steps++) {
+    for (guint steps = 0, covered = covered_steps(site, storage); steps < covered; steps++) {
         g_autoptr(GPtrArray) mentions = site_mentions(site, storage, steps);
         EACH (Node, mention, mentions)
             if (node_unwrap(node_widen(mention)) == mention)
@@ -122,7 +169,7 @@ static void load_and_store(Region *region, const Storage *storage, const Node *m
     }
     region_declare(region, PART_BEFORE, region_copy(region, mention->type, name, value));
     const char *op = storage->op == REDUCE_ADD ? "+" : storage->op == REDUCE_OR ? "|" : "^";
-    if (storage->live_out || storage->role != ROLE_SCRATCH)
+    if (storage->live_out || storage->role != ROLE_SCRATCH || mention->type->kind == TYPE_RECORD)
         region_add(region, PART_AFTER, code_fill(store, "place", place, "name", name, "op", op, "trips", trips, NULL));
 }
 
@@ -135,12 +182,20 @@ const char *variable_for(Region *region, const Storage *storage)
     }
     g_autoptr(GPtrArray) mentions = whole_mentions(site, storage);
     const Node *first = mentions->pdata[0];
+    g_autofree char *subject = variable_subject(site, storage);
     const char *name =
-        region_name(region, node_variable(first) || first->kind != NODE_MEMBER ? "local_%s" : "%s", storage->name);
+        region_name(region, node_variable(first) || first->kind != NODE_MEMBER ? "local_%s" : "%s", subject);
     EACH (Node, mention, mentions)
         edits_replace(region->body, site->file, mention->span, name);
     load_and_store(region, storage, first, name);
     return name;
+}
+
+bool variable_claim(Region *region, const Storage *storage)
+{
+    g_autofree char *subject = variable_subject(region->site, storage);
+    g_autofree char *key = g_strdup_printf("variable %u %s", region->site->statement->span.begin, subject);
+    return rewrite_once(region->rewrite, region->site->file, key);
 }
 
 void variable_settle(Region *region, char *code)

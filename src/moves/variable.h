@@ -5,6 +5,10 @@
 
 // The type of the storage, if it is one scalar or struct that can have such a variable; otherwise NULL.
 const Type *variable_type(const Site *site, const Storage *storage);
+// What the variable stands for: the storage, or the struct around it if that is only ever assigned whole.
+char *variable_subject(const Site *site, const Storage *storage);
+// False if another member of that struct has been dealt with, which covers this one.
+bool variable_claim(Region *region, const Storage *storage);
 // The variable's name. A temporary is loaded before the loop, and stored after it if the value may be read.
 const char *variable_for(Region *region, const Storage *storage);
 // Adds what must run in AFTER before the temporary is stored. Takes `code`.

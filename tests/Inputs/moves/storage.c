@@ -44,7 +44,7 @@ static void scratch(int n)
 		a[i] = last;
 	}
 	show("last", last, 0);
-	/*@ counter i; scratch found live; scratch hit live; force schedule:dynamic,3 */
+	/*@ counter i; scratch found live; scratch hit.x live; scratch hit.y; force schedule:dynamic,3 */
 	for (i = 0; i < n; i++) {
 		struct point here;
 		here.x = i;
@@ -97,6 +97,7 @@ static void extremes(int n)
 {
 	int i, k = 0, best = 100, where = -1, worst = 0, latest = -1;
 	double twice;
+	struct point top = {-1, 2};
 	/*@ counter i; reduction best min; follower where best; follower twice best; force schedule:dynamic */
 	for (i = 2; i < n; i += 2)
 		if (b[i] < best) {
@@ -112,6 +113,15 @@ static void extremes(int n)
 			worst = value, latest = k;
 	}
 	show("last maximum", worst, latest);
+	/*@ counter i; reduction top.y max; follower top.x top.y */
+	for (i = 0; i < n; i++) {
+		struct point here;
+		here.x = i;
+		here.y = b[i];
+		if (here.y > top.y)
+			top = here;
+	}
+	show("whole struct", top.x, top.y);
 }
 
 static void shift(int *dst, const int *src, int n)
