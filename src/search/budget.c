@@ -3,7 +3,7 @@
 #include "trial/contest.h"
 
 // The default covers workloads and builds up to the "quick" sizes, and grows with what they take beyond that.
-#define DEFAULT_SECONDS 38.0
+#define DEFAULT_SECONDS 40.0
 #define QUICK_RUN_SECONDS 0.5
 #define QUICK_BUILD_SECONDS 4.0
 #define DEFAULT_RUNS 50
@@ -57,7 +57,7 @@ double budget_end(const Budget *budget)
 
 double budget_for_discovery(const Budget *budget)
 {
-    return budget->seconds / 4;
+    return budget->seconds / 6;
 }
 
 double budget_for_contest(const Budget *budget)
@@ -72,9 +72,9 @@ double budget_for_race_check(const Budget *budget)
 
 double budget_search_end(const Budget *budget, double time)
 {
-    double builds = 3 * budget->build_seconds;
+    double builds = 2 * budget->build_seconds;
     double checks = budget->all_seconds * (2 + 2 * time) + budget_for_race_check(budget);
-    double timing = 4 * budget->run_seconds * (1 + time);
+    double timing = 5 * budget->run_seconds * (1 + time);
     double guarantee = MIN(GUARANTEE_RUNS * time * budget->all_seconds / 2, budget->seconds / 8);
     return budget_end(budget) - MIN(builds + checks + timing + guarantee, budget->seconds / 2);
 }

@@ -7,7 +7,9 @@
 
 #include <math.h>
 
-#define FINAL_ROUNDS 4
+// The final timing goes on after its verdict is clear, as far as time allows, since its figure is reported.
+#define FINAL_LEAST_ROUNDS 4
+#define FINAL_WANTED_ROUNDS 10
 #define FINAL_MOST_ROUNDS 25
 // Times that the final timing is tried before a plan is given up as no faster.
 #define FINAL_ATTEMPTS 3
@@ -82,9 +84,11 @@ static bool beats_original(Search *search, Candidate *candidate, guint least_rou
 // most, and can keep a large gain from being significant: one that shows in every attempt counts too.
 static bool is_faster(Search *search, Candidate *candidate)
 {
-    double least = INFINITY;
+    double seconds = budget_for_contest(&search->budget), least = INFINITY;
+    double affordable = seconds / (search->budget.run_seconds * (1 + search->time));
+    guint rounds = (guint)CLAMP(affordable, FINAL_LEAST_ROUNDS, FINAL_WANTED_ROUNDS);
     for (guint attempt = 0; attempt < FINAL_ATTEMPTS; attempt++) {
-        if (beats_original(search, candidate, FINAL_ROUNDS, budget_for_contest(&search->budget)))
+        if (beats_original(search, candidate, rounds, seconds))
             return true;
         bool hopeful = MAX(candidate->timing.ratio, 1 / search->time) >= 1 + GAIN_CLEAR;
         if (search->error || !candidate_is_fit(candidate) || !hopeful)
