@@ -9,7 +9,7 @@ enum { MOST_SPLITS = 2, MOST_BOUND_STEPS = 200 };
 Known *known_new(Walk *walk)
 {
     Known *known = g_new(Known, 1);
-    *known = (Known){walk, g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new(), g_hash_table_new(NULL, NULL)};
+    *known = (Known){walk, g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new(), g_hash_table_new(NULL, NULL)};
     return known;
 }
 
@@ -18,6 +18,7 @@ void known_free(Known *known)
     g_ptr_array_unref(known->system);
     g_ptr_array_unref(known->nonzero);
     g_ptr_array_unref(known->signs);
+    g_ptr_array_unref(known->lengths);
     g_hash_table_unref(known->atoms);
     g_free(known);
 }
@@ -42,9 +43,11 @@ static void add_atoms(Known *known, const Poly *poly, bool other);
 static void add_fact(Known *known, const Fact *fact, bool other)
 {
     const Poly *poly = other ? known_other(known->walk, fact->poly) : fact->poly;
-    GPtrArray *list = fact->differs ? known->nonzero : known->system;
+    GPtrArray *list = fact->kind == FACT_NONZERO ? known->nonzero : known->system;
     if (poly && !g_ptr_array_find(list, poly, NULL)) {
         g_ptr_array_add(list, (void *)poly);
+        if (fact->kind == FACT_IN_ARRAY)
+            g_ptr_array_add(known->lengths, (void *)poly);
         add_atoms(known, fact->poly, other);
     }
 }
@@ -190,10 +193,11 @@ static const Poly *raise_quotient(Search *search, const Poly *poly, AtomId id)
 
 // Which of several bounds is likely the tightest: a loop's test before an array's length, and a remainder's divisor
 // before its dividend.
-static bool is_second_best(const Walk *walk, const Poly *fact, AtomId atom)
+static bool is_second_best(const Known *known, const Poly *fact, AtomId atom)
 {
+    const Walk *walk = known->walk;
     if (walk_find_atom(walk, atom)->kind != ATOM_REMAINDER)
-        return fact->count == 1 && fact->constant > 1;
+        return g_ptr_array_find(known->lengths, fact, NULL);
     EACH_ATOM (other, fact)
         if (other != atom && walk_find_atom(walk, other)->span != SPAN_LOOP)
             return true;
@@ -212,7 +216,7 @@ static const Poly *search_upper(Search *search, const Poly *poly)
     for (int second = 0; !bound && second < 2; second++) {
         EACH (const Poly, fact, known->system) {
             const Poly *factor = NULL;
-            if (highest_atom(known->walk, fact) != atom || is_second_best(known->walk, fact, atom) != second ||
+            if (highest_atom(known->walk, fact) != atom || is_second_best(known, fact, atom) != second ||
                 !(bound = search_upper(search, substitute(known, poly, atom, fact, &factor))))
                 continue;
             if (factor->count && walk_summary(known->walk, factor).span == SPAN_LOOP)

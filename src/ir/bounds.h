@@ -8,6 +8,7 @@ typedef struct {
     GPtrArray *system;  // Poly, each at least zero
     GPtrArray *nonzero; // Poly
     GPtrArray *signs;   // Poly: factors that known_upper took to be at least zero
+    GPtrArray *lengths; // Poly: those of `system` that rest on an array's length
     GHashTable *atoms;  // private: set of those whose own facts are in
 } Known;
 

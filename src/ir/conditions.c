@@ -59,11 +59,11 @@ static const Fact *add_comparison(Walk *walk, Site compare, bool holds, const Cf
         return facts;
     if (predicate == LLVMIntEQ || predicate == LLVMIntNE) {
         if ((predicate == LLVMIntEQ) == holds)
-            return walk_fact(walk, difference, false,
-                             walk_fact(walk, poly_scale(algebra, difference, -1), false, facts));
+            return walk_fact(walk, difference, FACT_NATURAL,
+                             walk_fact(walk, poly_scale(algebra, difference, -1), FACT_NATURAL, facts));
         Site test = {compare.context, header ? LLVMGetBasicBlockTerminator(header->llvm) : NULL};
         const Poly *room = header ? short_of_bound(walk, test, difference) : NULL;
-        return walk_fact(walk, room ? room : difference, !room, facts);
+        return walk_fact(walk, room ? room : difference, room ? FACT_NATURAL : FACT_NONZERO, facts);
     }
     bool greater, strict;
     value_order(compare.value, &greater, &strict);
@@ -77,7 +77,7 @@ static const Fact *add_comparison(Walk *walk, Site compare, bool holds, const Cf
     if (predicate < LLVMIntSGT && (poly_is_constant(left) ? left : right)->constant < 0 &&
         (poly_is_constant(left) || poly_is_constant(right)))
         return facts;
-    return walk_fact(walk, poly_shift(algebra, poly_scale(algebra, difference, greater ? 1 : -1), -strict), false,
+    return walk_fact(walk, poly_shift(algebra, poly_scale(algebra, difference, greater ? 1 : -1), -strict), FACT_NATURAL,
                      facts);
 }
 

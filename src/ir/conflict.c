@@ -96,11 +96,22 @@ static Conflict compare_offsets(Walk *walk, Side a, Side b)
     return conflict;
 }
 
+// A vector's block holds no variable, and nothing that leads to that vector.
+static bool lies_outside(const Base *base, const Base *elements)
+{
+    if (elements->kind != BASE_OWNED || elements->container->kind != TYPE_VECTOR)
+        return false;
+    for (const Base *holder = elements->from.base; holder; holder = holder->kind == BASE_OWNED ? holder->from.base : NULL)
+        if (holder == base && base->span == SPAN_LOOP)
+            return true;
+    return base->kind == BASE_OBJECT;
+}
+
 Conflict conflict_between(Walk *walk, Side a, Side b)
 {
     PointsTo *pointsto = walk->program->pointsto;
     const Base *first = a.place.base, *second = b.place.base;
-    if (!pointsto_may_overlap(pointsto, a.touch.pointer, a.touch.bytes, b.touch.pointer, b.touch.bytes))
+    if (!touch_may_overlap(walk, a.touch, b.touch) || lies_outside(first, second) || lies_outside(second, first))
         return CONFLICT_NONE;
     // In a function that was not inlined, the base is known more exactly than the pointer.
     if (first != second && first->kind != BASE_OWNED && second->kind != BASE_OWNED &&

@@ -306,7 +306,7 @@ const Fact *effect_facts(Walk *walk, Effect *effect)
         effect->facts = conditions_at(walk, effect->touch.site.context, site_block(effect->touch.site));
         for (Place place = effect->place; place.base; place = place.base->from)
             for (const Fact *bound = place.bounds; bound; bound = bound->next)
-                effect->facts = walk_fact(walk, bound->poly, false, effect->facts);
+                effect->facts = walk_fact(walk, bound->poly, bound->kind, effect->facts);
     }
     return effect->facts;
 }

@@ -136,7 +136,7 @@ static GArray *distinct_touches(const Walk *walk, const Group *group)
     EACH (Effect, effect, group->effects) {
         guint class = effect->state ? 0 : pointsto_class(walk->program->pointsto, effect->touch.pointer);
         if (!effect->state &&
-            g_hash_table_add(seen, g_strdup_printf("%u %" G_GUINT64_FORMAT, class, effect->touch.bytes)))
+            g_hash_table_add(seen, g_strdup_printf("%u %" G_GUINT64_FORMAT " %p", class, effect->touch.bytes, (const void *)touch_type(walk, effect->touch))))
             g_array_append_val(touches, effect->touch);
     }
     return touches;
@@ -147,7 +147,7 @@ static bool may_overlap(const Walk *walk, const GArray *first, const GArray *sec
     for (guint i = 0; i < first->len; i++) {
         for (guint k = 0; k < second->len; k++) {
             Touch a = g_array_index(first, Touch, i), b = g_array_index(second, Touch, k);
-            if (pointsto_may_overlap(walk->program->pointsto, a.pointer, a.bytes, b.pointer, b.bytes))
+            if (touch_may_overlap(walk, a, b))
                 return true;
         }
     }
@@ -201,14 +201,16 @@ static bool has(const GPtrArray *values, const void *value)
 }
 
 // Another write of the group between a load and its store could be to the same element, and would be lost.
-static bool is_interrupted(const Group *group, guint load, const Chain *chain)
+static bool is_interrupted(const Walk *walk, const Group *group, guint load, const Chain *chain)
 {
     guint stores = 0;
     for (guint i = load + 1; i < group->effects->len && stores < chain->stores->len; i++) {
         const Effect *effect = group->effects->pdata[i], *own = group->effects->pdata[load];
+        const Poly *gap = poly_subtract(walk->algebra, effect->place.offset, own->place.offset);
+        bool beside = effect->place.base == own->place.base && poly_is_constant(gap) && ABS(gap->constant) >= own->size;
         if (has(chain->stores, effect->touch.site.value))
             stores++;
-        else if (effect->writes && effect->touch.site.value != own->touch.site.value &&
+        else if (effect->writes && !beside && effect->touch.site.value != own->touch.site.value &&
                  site_block(effect->touch.site) == site_block(own->touch.site))
             return true;
     }
@@ -225,7 +227,7 @@ static void find_memory_reduction(Walk *walk, Group *group)
         g_autoptr(Chain) chain =
             LLVMIsALoadInst(effect->touch.site.value) ? chain_follow(walk, effect->touch.site) : NULL;
         if (!chain || !chain->valid || !chain->op || !chain->stores->len || (op && op != chain->op) ||
-            is_interrupted(group, effect_index, chain))
+            is_interrupted(walk, group, effect_index, chain))
             return;
         op = chain->op;
         group->last_tie_wins = chain->last_tie_wins;

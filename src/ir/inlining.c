@@ -136,5 +136,5 @@ bool inlining_flatten(IrModule *module, GError **error)
         limit /= 2;
     // Jump threading removes the paths that only seem to exist: through scope cleanups and returned flags.
     return ir_module_run_passes(
-        module, "always-inline,globaldce,function(sroa,early-cse,jump-threading,sroa,early-cse)", error);
+        module, "always-inline,globaldce,function(sroa,early-cse,jump-threading,sroa,early-cse,dce)", error);
 }

@@ -197,6 +197,7 @@ static void add_dereference(Walk *walk, Name *name, Place place, Descent descent
     step.indexed =
         step.kind == PATH_CONTAINER ||
         (step.kind == PATH_POINTER && (sized ? index != zero || size > descent.type->size : name->rest != zero));
+    step.indexed &= !base->cell || base->cell->variable->kind != ROOT_THIS;
     step.whole_block = step.kind == PATH_POINTER && pointsto_is_block_start(walk->program->pointsto, base->site.value);
     name->packed |= base->container && base->container->kind == TYPE_BITS;
     add_step(name, step, descent.type, index);

@@ -18,7 +18,7 @@ static const Poly *operand(Walk *walk, Site site, unsigned index)
 
 static void add_fact(Walk *walk, Atom *atom, const Poly *poly)
 {
-    atom->facts = walk_fact(walk, poly, false, atom->facts);
+    atom->facts = walk_fact(walk, poly, FACT_NATURAL, atom->facts);
 }
 
 static void add_equality(Walk *walk, Atom *atom, const Poly *a, const Poly *b)

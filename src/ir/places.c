@@ -84,7 +84,7 @@ static Place apply_step(Walk *walk, Site gep, Place place, GepStep step)
         place.field += index->constant; // how base classes and folded constants reach members
     if (step.bound && !poly_is_constant(index)) {
         const Poly *room = poly_subtract(algebra, poly_constant(algebra, (gint64)step.bound - 1), index);
-        place.bounds = walk_fact(walk, room, false, walk_fact(walk, index, false, place.bounds));
+        place.bounds = walk_fact(walk, room, FACT_IN_ARRAY, walk_fact(walk, index, FACT_IN_ARRAY, place.bounds));
     }
     return moved(walk, gep, place, poly_scale(algebra, index, step.stride));
 }
@@ -165,7 +165,7 @@ bool places_clobbered(Walk *walk, Touch read, GArray *writers)
     bool clobbered = false;
     for (guint i = 0; i < walk->writes->len && (writers || !clobbered); i++) {
         Touch write = g_array_index(walk->writes, Touch, i);
-        if (!pointsto_may_overlap(walk->program->pointsto, read.pointer, read.bytes, write.pointer, write.bytes))
+        if (!touch_may_overlap(walk, read, write))
             continue;
         clobbered = true;
         if (writers)
@@ -213,7 +213,7 @@ static Place container_pointer(Walk *walk, Site load, Place place, const Type *c
     Atom model = {.kind = ATOM_SIZE, .span = elements.base->span, .base = elements.base, .site = load};
     model.loaded = model.irregular = model.span != SPAN_LOOP;
     Atom *size = walk_atom(walk, (Key){ATOM_SIZE, 0, {elements.base}}, model, NULL);
-    size->facts = walk_fact(walk, poly_atom(walk->algebra, size->id), false, NULL);
+    size->facts = walk_fact(walk, poly_atom(walk->algebra, size->id), FACT_NATURAL, NULL);
     elements.offset = poly_scale(walk->algebra, poly_atom(walk->algebra, size->id), (gint64)container->element->size);
     return elements;
 }

@@ -75,7 +75,7 @@ Walk *walk_new(Program *program, const LoopCopy *copy)
     walk->root = context_new(walk, (Site){0}, copy->loop->cfg);
     Atom *iteration =
         walk_atom(walk, (Key){ATOM_ITERATION}, (Atom){.kind = ATOM_ITERATION, .span = SPAN_ITERATION}, NULL);
-    iteration->facts = walk_fact(walk, poly_atom(walk->algebra, iteration->id), false, NULL);
+    iteration->facts = walk_fact(walk, poly_atom(walk->algebra, iteration->id), FACT_NATURAL, NULL);
     walk->iteration = iteration->id;
     return walk;
 }
@@ -242,18 +242,39 @@ Atom *walk_find_atom(const Walk *walk, AtomId id)
     return walk->atoms->pdata[(id & ~ATOM_OTHER) - 1];
 }
 
-const Fact *walk_fact(Walk *walk, const Poly *poly, bool differs, const Fact *next)
+const Fact *walk_fact(Walk *walk, const Poly *poly, FactKind kind, const Fact *next)
 {
-    if (!poly || (poly_is_constant(poly) && !differs && poly->constant >= 0))
+    if (!poly || (poly_is_constant(poly) && kind != FACT_NONZERO && poly->constant >= 0))
         return next;
-    Key key = {KEY_FACT, differs, {poly, next}};
+    Key key = {KEY_FACT, kind, {poly, next}};
     Fact *fact = g_hash_table_lookup(walk->shared, &key);
     if (!fact) {
         fact = walk_allocate(walk, sizeof *fact);
-        *fact = (Fact){poly, differs, next};
+        *fact = (Fact){poly, kind, next};
         remember(walk, key, fact);
     }
     return fact;
+}
+
+// clang leaves these tags out under -fno-strict-aliasing.
+const char *touch_type(const Walk *walk, Touch touch)
+{
+    enum { TBAA = 1, TAG_ACCESS_TYPE = 1 };
+    const IrModule *module = walk->program->module;
+    LLVMValueRef instruction = touch.site.value;
+    LLVMValueRef tag = LLVMIsALoadInst(instruction) || LLVMIsAStoreInst(instruction) ? LLVMGetMetadata(instruction, TBAA) : NULL;
+    LLVMMetadataRef type = tag ? debug_operand(module, LLVMValueAsMetadata(tag), TAG_ACCESS_TYPE) : NULL;
+    const char *name = debug_string_operand(module, type, 0);
+    static const char *const told_apart[] = {"double", "float", "any pointer", "int", "long", NULL};
+    return name && g_strv_contains(told_apart, name) ? name : NULL;
+}
+
+bool touch_may_overlap(const Walk *walk, Touch a, Touch b)
+{
+    if (!pointsto_may_overlap(walk->program->pointsto, a.pointer, a.bytes, b.pointer, b.bytes))
+        return false;
+    const char *first = touch_type(walk, a), *second = touch_type(walk, b);
+    return !first || !second || first == second;
 }
 
 Atom walk_summary(const Walk *walk, const Poly *poly)

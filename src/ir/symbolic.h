@@ -34,10 +34,16 @@ struct Context {
     GHashTable *cycles;                    // a pointer that depends on itself to what earlier rounds found
 };
 
-// A list of things that hold: `poly` is at least zero, or with `differs` it is not zero.
+typedef enum {
+    FACT_NATURAL,  // at least zero
+    FACT_IN_ARRAY, // the same, because an index stays inside its array
+    FACT_NONZERO,
+} FactKind;
+
+// A list of things that hold.
 typedef struct Fact {
     const Poly *poly;
-    bool differs;
+    FactKind kind;
     const struct Fact *next;
 } Fact;
 
@@ -160,7 +166,12 @@ Base *walk_base(Walk *walk, Key key, Base model);
 // Ignores ATOM_OTHER.
 Atom *walk_find_atom(const Walk *walk, AtomId id);
 // Equal lists are the same pointer. A NULL `poly` adds nothing.
-const Fact *walk_fact(Walk *walk, const Poly *poly, bool differs, const Fact *next);
+const Fact *walk_fact(Walk *walk, const Poly *poly, FactKind kind, const Fact *next);
+
+// The scalar type that the language requires of the bytes, interned; NULL if any will do.
+const char *touch_type(const Walk *walk, Touch touch);
+// By points-to sets and by type.
+bool touch_may_overlap(const Walk *walk, Touch a, Touch b);
 
 // What the atoms of a polynomial have in common: the shortest span, the greatest depth, and their flags.
 Atom walk_summary(const Walk *walk, const Poly *poly);
