@@ -141,7 +141,7 @@ static bool repair(Search *search, Prospect *prospect)
 {
     Version *safest = version_safest(prospect->version);
     for (guint batch = 0; batch < RESCUE_BATCHES && (batch == 0 || search_has_time(search)); batch++) {
-        g_autoptr(GPtrArray) versions = prospect_variations(prospect, SEARCH_BATCH - (safest != NULL), false);
+        g_autoptr(GPtrArray) versions = prospect_variations(prospect, SEARCH_BATCH - (safest != NULL), PURPOSE_RESCUE);
         if (safest)
             g_ptr_array_insert(versions, 0, g_steal_pointer(&safest));
         g_autoptr(GPtrArray) candidates = g_ptr_array_new();
@@ -184,7 +184,7 @@ static bool rescue(Search *search, Prospect *prospect, double ratio)
     g_autoptr(Version) combined = version_copy(prospect->version);
     guint improvements = 0;
     for (guint batch = 0; batch < RESCUE_BATCHES && search_has_time(search); batch++) {
-        g_autoptr(GPtrArray) versions = prospect_variations(prospect, SEARCH_BATCH, false);
+        g_autoptr(GPtrArray) versions = prospect_variations(prospect, SEARCH_BATCH, PURPOSE_RESCUE);
         g_autoptr(GPtrArray) candidates = g_ptr_array_new();
         if (search_try_each(search, versions, candidates))
             return true;

@@ -4,6 +4,8 @@
 
 // Another shape is worth timing if its estimate reaches this part of the current one's.
 #define RIVAL_SHAPE_GAIN 0.6
+// Another answer for storage is worth timing if its estimated cost is within this of the current one's.
+#define RIVAL_STORAGE_COST 0.1
 
 static const Choice *offer_choice(const Offer *offer, guint index)
 {
@@ -180,7 +182,14 @@ static int compare_urgency(gconstpointer a, gconstpointer b, gpointer offer)
     return (first < second) - (first > second);
 }
 
-static void vary_choices(Prospect *prospect, GPtrArray *versions, guint count)
+// Timings are few, and wasted on replacing an answer that costs nothing, or on one that is clearly dearer.
+static bool could_be_faster(const Choice *choice, guint current, guint other)
+{
+    double cost = choice_alternative(choice, current)->cost, other_cost = choice_alternative(choice, other)->cost;
+    return choice->kind != MOVE_STORAGE || other_cost < cost || (cost > 0 && other_cost <= cost + RIVAL_STORAGE_COST);
+}
+
+static void vary_choices(Prospect *prospect, GPtrArray *versions, guint count, Purpose purpose)
 {
     const Version *current = prospect->version;
     const Offer *offer = version_offer(current);
@@ -196,7 +205,9 @@ static void vary_choices(Prospect *prospect, GPtrArray *versions, guint count)
     for (guint rank = 0; rank < longest; rank++) {
         for (guint i = 0; i < order->len && versions->len < count; i++) {
             guint index = g_array_index(order, guint, i);
-            if (rank >= offer_choice(offer, index)->alternatives->len ||
+            const Choice *choice = offer_choice(offer, index);
+            if (rank >= choice->alternatives->len ||
+                (purpose == PURPOSE_REFINE && !could_be_faster(choice, current->picks[index], rank)) ||
                 !claim(prospect, current->shape, (int)index, rank))
                 continue;
             Version *version = version_copy(current);
@@ -206,11 +217,11 @@ static void vary_choices(Prospect *prospect, GPtrArray *versions, guint count)
     }
 }
 
-GPtrArray *prospect_variations(Prospect *prospect, guint count, bool shapes)
+GPtrArray *prospect_variations(Prospect *prospect, guint count, Purpose purpose)
 {
     GPtrArray *versions = g_ptr_array_new_with_free_func((GDestroyNotify)version_free);
-    if (shapes)
+    if (purpose == PURPOSE_REFINE)
         vary_shape(prospect, versions, count);
-    vary_choices(prospect, versions, count);
+    vary_choices(prospect, versions, count, purpose);
     return versions;
 }

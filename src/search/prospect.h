@@ -44,9 +44,14 @@ void prospect_take(Prospect *prospect, const Version *version);
 // Gives up the current offer, and goes on to the next if there is one. `lost` may be NULL.
 void prospect_retire(Prospect *prospect, Outcome outcome, const Candidate *lost);
 
+typedef enum {
+    PURPOSE_RESCUE, // the version is wrong or slow, so its estimates are not to be trusted; the shape stays
+    PURPOSE_REFINE, // it works, and only what could be faster is worth trying
+} Purpose;
+
 // Up to `count` Versions that were not handed out before, each one step from the current version. Choices take turns:
-// other shapes if `shapes` is set, then storage by falling interference density, then tuning.
-GPtrArray *prospect_variations(Prospect *prospect, guint count, bool shapes);
+// other shapes, then storage by falling interference density, then tuning.
+GPtrArray *prospect_variations(Prospect *prospect, guint count, Purpose purpose);
 
 // The best guess for an offer. It leaves no race, if it has the choice: races must earn their place by measurement.
 Version *version_new(Prospect *prospect, guint shape);

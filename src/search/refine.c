@@ -42,7 +42,7 @@ void search_refine(Search *search)
         Prospect *prospect = most_promising(search, exhausted);
         if (!prospect)
             return;
-        g_autoptr(GPtrArray) versions = prospect_variations(prospect, SEARCH_BATCH, true);
+        g_autoptr(GPtrArray) versions = prospect_variations(prospect, SEARCH_BATCH, PURPOSE_REFINE);
         g_autoptr(GPtrArray) candidates = g_ptr_array_new();
         if (!versions->len)
             g_ptr_array_add(exhausted, prospect);

@@ -212,7 +212,7 @@ static void add_choice(Offer *one, MoveKind kind, const char *subject)
 static Alternative *add_alternative(Script *script, Offer *one, const char *move, double saves, Flaw flaw)
 {
     Choice *choice = one->choices->pdata[one->choices->len - 1];
-    Alternative alternative = {.step = step_make(move, choice->subject, NULL), .evidence = EVIDENCE_PROVEN};
+    Alternative alternative = {.step = step_make(move, choice->subject, NULL), .evidence = EVIDENCE_PROVEN, .cost = 0.01};
     g_array_append_val(choice->alternatives, alternative);
     Effect effect = {one->loop->where.line, alternative.step.move, saves, flaw};
     g_array_append_val(script->effects, effect);
@@ -340,6 +340,19 @@ SCRIPTED(an_alternative_must_be_significantly_better)
     add_alternative(script, one, "cyclic", 0.01, FLAW_NONE);
     add_alternative(script, one, "dynamic", 0.2, FLAW_NONE);
     expect_plan(script, 100, "1:threads,copies,dynamic");
+}
+
+SCRIPTED(refining_skips_answers_that_cannot_be_faster)
+{
+    Offer *one = add_offer(script, add_loop(script, 0.9, NULL), "threads", 0.2, FLAW_NONE);
+    add_choice(one, MOVE_STORAGE, "a");
+    add_alternative(script, one, "free", 0, FLAW_NONE)->cost = 0;
+    add_alternative(script, one, "cheap", 0, FLAW_NONE);
+    add_choice(one, MOVE_STORAGE, "b");
+    add_alternative(script, one, "copies", 0, FLAW_NONE);
+    add_alternative(script, one, "lock", 0, FLAW_NONE)->cost = 3;
+    expect_plan(script, 100, "1:threads,free,copies");
+    g_assert_cmpuint(script->result->candidates->len, ==, 2);
 }
 
 SCRIPTED(a_later_shape_can_win)
@@ -492,6 +505,7 @@ int main(int argc, char **argv)
     ADD(accuracy_comes_first_then_speed_object_by_object);
     ADD(two_bottlenecks_are_removed_together);
     ADD(an_alternative_must_be_significantly_better);
+    ADD(refining_skips_answers_that_cannot_be_faster);
     ADD(a_later_shape_can_win);
     ADD(a_gain_that_cannot_be_shown_is_not_delivered);
     ADD(a_large_gain_survives_a_disturbed_contest);
