@@ -37,24 +37,25 @@ static Flow *flow_for(const Split *split, const Site *site, Premises premises)
     return flow;
 }
 
-static bool keep_if_better(const Split *split, Flow **best, Premises premises)
+static void keep_if_better(const Split *split, Flow **best, Premises premises)
 {
     g_autoptr(Flow) flow = flow_for(split, (*best)->counted, premises);
     if (flow_parallel_share(flow) < flow_parallel_share(*best) + LEAST_GAIN || !queue_can_check(flow))
-        return false;
+        return;
     flow_free(*best);
     *best = g_steal_pointer(&flow);
-    return true;
 }
 
 static Flow *best_flow(const Split *split, const Site *site, Premises premises)
 {
     Flow *best = flow_for(split, site, premises);
-    premises.reduces = true;
-    keep_if_better(split, &best, premises);
-    for (int reduces = 0; reduces <= 1 && premises.overlapped; reduces++) {
-        premises.shares = true;
-        premises.reduces = reduces;
+    // Each bit is one more means; they are tried in combination, since each may remove only one of two obstacles.
+    for (guint means = 1;
+         means < (premises.overlapped ? 8U : 4U) && !best->refusal && flow_parallel_share(best) < 1 - LEAST_GAIN;
+         means++) {
+        premises.reduces = means & 1;
+        premises.thorough = means & 2;
+        premises.shares = means & 4;
         keep_if_better(split, &best, premises);
     }
     return best;

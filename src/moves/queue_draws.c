@@ -372,7 +372,8 @@ bool draws_lift(Flow *flow, Piece *piece, const GPtrArray *state)
     Search search = {flow, piece, state, entered, NULL};
     bool walked = walk(&search, piece->node, NULL, draws);
     list_calls(draws, 0, calls);
-    if (!walked || !calls->len || !covers(&search, piece->node, draws, 0) || !is_consistent(&search, calls)) {
+    if (!walked || !calls->len || ((Draw *)calls->pdata[0])->call == piece->node ||
+        !covers(&search, piece->node, draws, 0) || !is_consistent(&search, calls)) {
         hint(flow, piece, g_ptr_array_index(state, 0), search.obstacle);
         return false;
     }
@@ -381,7 +382,7 @@ bool draws_lift(Flow *flow, Piece *piece, const GPtrArray *state)
     EACH (Draw, draw, calls)
         if (node_inside(draw->call, flow->site->body) && flow_piece_at(flow, draw->call->anchor) != piece)
             return false;
-    if (cost > piece->cost * 3 / 4)
+    if (cost > piece->cost * 3 / 4 && !flow->premises.thorough)
         return false;
 
     Piece *helper = add_helper(flow, piece, PIECE_DRAW);
@@ -398,7 +399,7 @@ bool draws_lift(Flow *flow, Piece *piece, const GPtrArray *state)
         helper->rehearsal = g_string_free(code, false);
     }
     helper->cost = cost;
-    piece->cost -= cost;
+    piece->cost = MAX(piece->cost - cost, 0);
     EACH (Datum, datum, state)
         datum_hand_over(datum, piece, helper);
     return true;

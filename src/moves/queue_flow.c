@@ -176,6 +176,13 @@ void datum_touch(Datum *datum, Touch touch)
     g_ptr_array_add(datum->touches, g_memdup2(&touch, sizeof touch));
 }
 
+// A short string points into itself, which the facts count as a second path.
+bool datum_is_aliased(const Datum *datum)
+{
+    return datum->storage && datum->storage->aliased &&
+           !(datum->variable && type_is_standard(datum->variable->type, "basic_string"));
+}
+
 bool datum_is_written(const Datum *datum)
 {
     EACH (Touch, touch, datum->touches)

@@ -112,6 +112,7 @@ typedef struct {
     const Node *flag; // an `if` on an invariant condition, of which `skipped` is never run; may be NULL
     const Node *skipped;
     bool reduces;    // reductions get storage moves instead of being kept in order
+    bool thorough;   // light statements are freed of their draws too
     bool overlapped; // a sequential stage is the ordered part of the parallel loop before it
     bool shares;     // so those two may share per-thread scratch storage
     bool streams;    // iterations may get random generators of their own
@@ -171,6 +172,7 @@ bool piece_assists(const Piece *helper);
 // Does nothing if the helper has that errand already.
 void piece_add_errand(Piece *helper, ErrandKind kind, const Node *node, const char *target);
 void datum_touch(Datum *datum, Touch touch);
+bool datum_is_aliased(const Datum *datum);
 bool datum_is_written(const Datum *datum);
 bool datum_touched_by(const Datum *datum, const Piece *piece);
 bool datum_touched_in(const Datum *datum, guint stage);

@@ -178,7 +178,7 @@ static void free_piece(Flow *flow, Piece *piece)
     Piece trial = {.served = piece, .errands = errands};
     EACH (Datum, datum, flow->data)
         if (holds_back(flow, datum, piece))
-            g_ptr_array_add(relay_datum(flow, datum, &trial) ? relayed : rest, datum);
+            g_ptr_array_add(piece->cost >= flow->heavy && relay_datum(flow, datum, &trial) ? relayed : rest, datum);
     if (rest->len && !draws_lift(flow, piece, rest) && !(flow->premises.streams && draws_reseed(flow, piece, rest)))
         return;
     if (!relayed->len)
@@ -200,7 +200,8 @@ void queue_relays(Flow *flow)
         total += piece->cost;
     g_autoptr(GPtrArray) heavy = g_ptr_array_new();
     EACH (Piece, piece, flow->pieces)
-        if (piece->statement && piece->cost >= MAX(flow->heavy, LEAST_SHARE * total))
+        if (piece->statement && piece->node && piece->kind != PIECE_LEAVE && piece->kind != PIECE_EXIT &&
+            (flow->premises.thorough || piece->cost >= MAX(flow->heavy, LEAST_SHARE * total)))
             g_ptr_array_add(heavy, piece);
     EACH (Piece, piece, heavy)
         free_piece(flow, piece);

@@ -116,7 +116,7 @@ static bool is_plain_scratch(const Flow *flow, const Datum *datum)
 {
     const Storage *storage = datum->storage;
     return datum->variable && datum->variable->scope != SCOPE_MEMBER && !is_read_later(flow, datum) &&
-           !storage->in_callee && !storage->aliased && datum->variable->type->copyable &&
+           !storage->in_callee && !datum_is_aliased(datum) && datum->variable->type->copyable &&
            datum->variable->type->size <= MOST_LOCAL_BYTES;
 }
 
@@ -213,6 +213,27 @@ static void order_moving_elements(Flow *flow)
         }
 }
 
+// The object of which the storage is a private part, such as `noise` for the spare value of a normal distribution.
+static char *hiding_object(const Storage *storage)
+{
+    for (guint i = 0; i < storage->path->steps->len; i++)
+        if (path_step(storage->path, i)->hidden)
+            return path_spell(storage->path, i, NULL);
+    return NULL;
+}
+
+static void order_whole_objects(Flow *flow)
+{
+    EACH (Datum, part, flow->data) {
+        g_autofree char *object = part->kind == DATUM_PRIVATE ? hiding_object(part->storage) : NULL;
+        EACH (Datum, other, flow->data) {
+            g_autofree char *others = object && other->kind == DATUM_ORDERED ? hiding_object(other->storage) : NULL;
+            if (others && g_str_equal(object, others))
+                part->kind = DATUM_ORDERED;
+        }
+    }
+}
+
 // For a variable that only its name leads to, the syntax shows every access, and places it better than the facts do.
 static bool is_in_plain_sight(const Flow *flow, const Datum *datum)
 {
@@ -251,14 +272,17 @@ static void list_storage(Flow *flow)
             }
     }
     order_moving_elements(flow);
+    order_whole_objects(flow);
 }
 
 // Whether a use such as `box.size.x` may lie in the storage, going by the fields that both name.
 static bool use_may_reach(const Node *use, const Path *path)
 {
     for (guint i = variable_steps(path); i < path->steps->len && path_step(path, i)->kind == PATH_FIELD; i++) {
+        if (!use->type->plain || g_str_has_prefix(use->type->canonical, "union "))
+            return true;
         use = use->parent;
-        if (use->kind != NODE_MEMBER || !use->decl || use->decl->kind != DECL_FIELD)
+        if (!node_is(use, NODE_MEMBER, ".") || !use->decl || use->decl->kind != DECL_FIELD)
             return true;
         if (use->name != path_step(path, i)->field)
             return false;

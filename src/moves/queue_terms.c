@@ -69,8 +69,12 @@ static bool is_value(const Node *operand)
            (operand->decl->node || operand->decl->type->kind != TYPE_DEPENDENT);
 }
 
-static bool is_worth_taking(Flow *flow, const Node *operand)
+static bool is_worth_taking(Flow *flow, const Node *operand, const Piece *piece)
 {
+    // A light statement gives up only its draws, which an earlier stage may need to make.
+    if (piece->cost < flow->heavy && !flow_helper(flow, piece, PIECE_TERM))
+        return flow->premises.thorough && operand->kind == NODE_CALL && touches_order(flow, operand->span);
+
     if (!touches_order(flow, operand->span))
         return calls_cost(flow->site, operand, flow->costs) >= flow->heavy;
     switch (operand->kind) {
@@ -103,7 +107,8 @@ static void split(Flow *flow, const Node *node, Piece *piece)
     EACH (Node, operand, node->children) {
         if (operand->in_macro || !usage_unconditional(operand))
             continue;
-        bool taken = is_value(operand) && is_worth_taking(flow, operand) && !depends_on_order(flow, operand, piece);
+        bool taken =
+            is_value(operand) && is_worth_taking(flow, operand, piece) && !depends_on_order(flow, operand, piece);
         Piece *owner = taken ? take_term(flow, operand, piece) : piece;
         if (!taken || (owner->cost >= flow->heavy && touches_order(flow, operand->span)))
             split(flow, operand, owner);
@@ -132,7 +137,7 @@ void queue_terms(Flow *flow)
         if (piece->kind == PIECE_STATEMENT || piece->kind == PIECE_VARIABLE || piece->kind == PIECE_TEST)
             g_ptr_array_add(whole, piece);
     EACH (Piece, piece, whole)
-        if (piece->cost >= flow->heavy && touches_order(flow, piece->span))
+        if (touches_order(flow, piece->span))
             split(flow, piece->node, piece);
 
     EACH (Datum, datum, flow->data)
