@@ -2,6 +2,7 @@
 
 #include "base/each.h"
 #include "base/error.h"
+#include "discover/caches.h"
 #include "model/overview.h"
 
 static Sources *open_sources(const Project *project)
@@ -64,6 +65,8 @@ bool survey_discover(Survey *survey, const DiscoverRequest *request, GError **er
     survey->moves.loops = discover_loops(survey->project, survey->reference, request, error);
     if (!survey->moves.loops)
         return false;
+    EACH (Loop, loop, survey->moves.loops)
+        caches_recognize(survey->moves.sources, loop);
     for (guint i = 0; i < survey->moves.assumed->len; i++)
         if (!survey_find_loop(survey, g_array_index(survey->moves.assumed, Location, i), "--assume", error))
             return false;
