@@ -13,7 +13,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { PROFILE_PAIRS = 9, TRACE_PAIRS = 3 };
+enum { PROFILE_PAIRS = 5, TRACE_PAIRS = 3 };
 #define HOT_SHARE 0.01
 #define MEBIBYTE 1048576.0
 

@@ -1,34 +1,44 @@
 // Histories, and the steps between them. trace_state.h explains both.
 #include "runtime/trace_state.h"
 
-#include <string.h>
 #include <sys/mman.h>
 
 enum {
     CREATOR = 1, // in place of a writer: no site is this low
-    HISTORY_UNIT = 16,
-    HISTORY_UNITS = 1 << (64 - KEY_HISTORY),
-    HISTORY_BUCKETS = 1 << 17,
+    MOST_ENTRIES = 1 << (64 - KEY_HISTORY),
+    BUCKETS = 1 << 18,
     FIRST_STEPS = 1 << 12,
 };
 
-// All reads of a cell by one site since the cell was written.
+// All reads of a cell by one site since the cell was written. Readers form lists, highest site first, whose tails are
+// shared: a cell's latest readers tend to be near the head, and an access rebuilds no more than it changes.
 typedef struct {
-    uint32_t site : 24;
-    uint32_t same : 8; // it read in the current iteration of this many levels
-    uint32_t earlier;  // a bit for each level where it read in an earlier iteration of the current invocation
+    uint64_t site : 22;
+    uint64_t same : 6;    // it read in the current iteration of this many levels
+    uint64_t steady : 12; // at this relation or above, nothing ages from here to the list's end
+    uint64_t rest : 24;   // the next reader, or 0
+    uint32_t earlier;     // a bit for each level where it read in an earlier iteration of the current invocation
 } Reader;
 
-// "Current" means at the time of the cell's last access. A history's number is its place in `histories`.
+// "Current" means at the time of the cell's last access.
 typedef struct {
-    uint32_t chain;       // the next in its bucket; all that follows is the history's identity
-    uint32_t writer;      // a site, CREATOR, or 0 if the last write lies outside every running loop
-    uint16_t relation;    // of that write
-    uint16_t context;     // the levels around that write that are still running
-    uint32_t overwritten; // a bit for each of those where an earlier iteration wrote too
-    uint32_t reader_count;
-    Reader readers[]; // by site
+    uint64_t writer : 22;  // a site, CREATOR, or 0 if the last write lies outside every running loop
+    uint64_t relation : 6; // of that write
+    uint64_t context : 12; // the levels around that write that are still running
+    uint64_t readers : 24; // the first, or 0
+    uint32_t overwritten;  // a bit for each of those levels where an earlier iteration wrote too
 } History;
+
+// Both are interned, and known by their place in `entries`. Entry 0 is the empty history and the end of a list.
+typedef union {
+    Reader reader;
+    History history;
+    struct {
+        uint64_t low;
+        uint32_t high;
+        uint32_t chain; // the next in its bucket
+    };
+} Entry;
 
 // A fact that needs the exact time of the earlier access, and is not settled yet.
 struct Check {
@@ -51,16 +61,10 @@ typedef struct {
     bool harvest;
 } Listener;
 
-static char *histories;
-static uint32_t histories_used = 2; // history 0 is the empty one
-static uint32_t buckets[HISTORY_BUCKETS];
+static Entry *entries;
+static uint32_t entry_count, buckets[BUCKETS];
 static size_t step_count;
 static bool liveness_lost;
-
-static History *history_at(uint32_t number)
-{
-    return (History *)(histories + (size_t)number * HISTORY_UNIT);
-}
 
 static uint32_t levels_below(uint32_t level)
 {
@@ -77,48 +81,37 @@ static uint32_t lesser(uint32_t a, uint32_t b)
     return a < b ? a : b;
 }
 
-// A blank history at the end of the store, for history_intern to keep or drop.
-static History *history_draft(uint32_t readers)
+static uint32_t greater(uint32_t a, uint32_t b)
 {
-    if (histories_used + (sizeof(History) + readers * sizeof(Reader)) / HISTORY_UNIT + 1 >= HISTORY_UNITS)
-        heddle_trace_stop(TRACE_END_MEMORY);
-    return memset(history_at(histories_used), 0, sizeof(History));
+    return a > b ? a : b;
 }
 
-static uint32_t history_intern(History *draft)
+static uint32_t intern(Entry entry)
 {
-    if (!draft->writer && !draft->reader_count)
+    if (!entry.low && !entry.high)
         return 0;
-    size_t bytes = sizeof(History) + draft->reader_count * sizeof(Reader);
-    uint64_t hash = 0;
-    for (size_t i = 1; i < bytes / sizeof(uint32_t); i++) {
-        uint32_t word = 0;
-        memcpy(&word, (char *)draft + i * sizeof word, sizeof word);
-        hash = (hash ^ hash >> 29 ^ word) * 0x9e3779b97f4a7c15U;
-    }
-    uint32_t *bucket = &buckets[(hash >> 40) % HISTORY_BUCKETS];
-    for (uint32_t number = *bucket; number; number = history_at(number)->chain)
-        if (memcmp(&history_at(number)->writer, &draft->writer, bytes - sizeof draft->chain) == 0)
+    uint64_t hash = ((entry.low ^ entry.low >> 31) * 0x9e3779b97f4a7c15U ^ entry.high) * 0x9e3779b97f4a7c15U;
+    uint32_t *bucket = &buckets[(hash >> 40) % BUCKETS];
+    for (uint32_t number = *bucket; number; number = entries[number].chain)
+        if (entries[number].low == entry.low && entries[number].high == entry.high)
             return number;
-    draft->chain = *bucket;
-    *bucket = histories_used;
-    histories_used += (uint32_t)(bytes + HISTORY_UNIT - 1) / HISTORY_UNIT;
-    heddle_trace_charge((ptrdiff_t)bytes);
-    return *bucket;
+    if (entry_count + 1 == MOST_ENTRIES)
+        heddle_trace_stop(TRACE_END_MEMORY);
+    heddle_trace_charge(sizeof entry);
+    entry.chain = *bucket;
+    entries[++entry_count] = entry;
+    return *bucket = entry_count;
 }
 
 uint32_t heddle_trace_fresh_history(uint32_t depth)
 {
-    History *draft = history_draft(0);
-    draft->writer = CREATOR;
-    draft->relation = (uint16_t)(2 * depth);
-    return history_intern(draft);
+    return intern((Entry){.history = {.writer = CREATOR, .relation = 2 * (uint64_t)depth}});
 }
 
 static Access access_of(uint64_t key)
 {
     return (Access){
-        .before = history_at((uint32_t)(key >> KEY_HISTORY)),
+        .before = &entries[key >> KEY_HISTORY].history,
         .site = (uint32_t)(key >> KEY_SITE) & levels_below(KEY_HISTORY - KEY_SITE),
         .relation = (uint32_t)key & levels_below(KEY_CONTEXT),
         .context = heddle_trace_context((uint32_t)(key >> KEY_CONTEXT) % MOST_CONTEXTS),
@@ -132,18 +125,37 @@ static Reader reader_aged(Reader reader, uint32_t relation)
     if (relation % 2 && reader.same >= running)
         reader.earlier |= 1U << (running - 1);
     reader.earlier &= levels_below(running);
-    reader.same = lesser(reader.same, relation / 2) & 0xff;
+    reader.same = lesser(reader.same, relation / 2);
     return reader;
 }
 
 // Once a site has read in an earlier iteration, whether it did in this one too can never matter. Forgetting that
 // keeps the histories of much-read cells few.
-static void add_reader(History *history, Reader reader)
+static uint32_t prepend_reader(Reader reader, uint32_t rest)
 {
     while (reader.same && reader.earlier >> (reader.same - 1) & 1)
         reader.same--;
-    if (reader.same || reader.earlier)
-        history->readers[history->reader_count++] = reader;
+    if (!reader.same && !reader.earlier)
+        return rest;
+    uint32_t carried = reader.earlier ? 2 * (31 - (uint32_t)__builtin_clz(reader.earlier)) + 1 : 0;
+    reader.steady = greater(entries[rest].reader.steady, greater(2 * (uint32_t)reader.same, carried));
+    reader.rest = rest;
+    return intern((Entry){.reader = reader});
+}
+
+// The list as the access leaves it. `joining` is its own site, or 0 once that has found its place.
+static uint32_t readers_after(uint32_t list, const Access *access, uint32_t joining)
+{
+    Reader first = entries[list].reader;
+    if (joining && first.site <= joining) {
+        bool again = first.site == joining;
+        Reader own = {.site = joining, .same = access->context->depth};
+        own.earlier = again ? reader_aged(first, access->relation).earlier : 0;
+        return prepend_reader(own, readers_after(again ? first.rest : list, access, 0));
+    }
+    if (!joining && first.steady <= access->relation)
+        return list;
+    return prepend_reader(reader_aged(first, access->relation), readers_after(first.rest, access, joining));
 }
 
 static const Context *context_at_depth(const Context *context, uint32_t depth)
@@ -161,41 +173,30 @@ static uint32_t write_relation(Access access)
 static uint32_t history_after_read(Access access)
 {
     const History *before = access.before;
-    History *after = history_draft(before->reader_count + 1);
+    History after = {.readers = readers_after(before->readers, &access, access.site)};
     uint32_t written = write_relation(access);
     if (written) {
-        after->writer = before->writer;
-        after->relation = (uint16_t)written;
-        after->overwritten = before->overwritten & levels_below(running_levels(written));
+        after.writer = before->writer;
+        after.relation = written;
+        after.overwritten = before->overwritten & levels_below(running_levels(written));
         if (before->writer != CREATOR)
-            after->context = (uint16_t)context_at_depth(access.context, running_levels(written))->number;
+            after.context = context_at_depth(access.context, running_levels(written))->number;
     }
-    Reader own = {access.site & 0xffffff, access.context->depth & 0xff, 0};
-    uint32_t i = 0;
-    for (; i < before->reader_count && before->readers[i].site < access.site; i++)
-        add_reader(after, reader_aged(before->readers[i], access.relation));
-    if (i < before->reader_count && before->readers[i].site == access.site)
-        own.earlier = reader_aged(before->readers[i++], access.relation).earlier;
-    add_reader(after, own);
-    for (; i < before->reader_count; i++)
-        add_reader(after, reader_aged(before->readers[i], access.relation));
-    return history_intern(after);
+    return intern((Entry){.history = after});
 }
 
 static uint32_t history_after_write(Access access)
 {
-    if (!access.context->depth)
+    const Context *context = access.context;
+    if (!context->depth)
         return 0;
-    History *after = history_draft(0);
-    after->writer = access.site;
-    after->relation = (uint16_t)(2 * access.context->depth);
-    after->context = (uint16_t)access.context->number;
+    History after = {.writer = access.site, .relation = 2 * (uint64_t)context->depth, .context = context->number};
     if (access.before->writer != CREATOR) {
         uint32_t written = write_relation(access);
-        after->overwritten = access.before->overwritten & levels_below(running_levels(written));
-        after->overwritten |= written % 2 << written / 2;
+        after.overwritten = access.before->overwritten & levels_below(running_levels(written));
+        after.overwritten |= written % 2 << written / 2;
     }
-    return history_intern(after);
+    return intern((Entry){.history = after});
 }
 
 static void add_check(Step *step, TraceFact *fact, uint32_t level, const Context *ended)
@@ -262,8 +263,8 @@ static void tell_write(Listener listener, Access access)
             tell(listener, written == 2 * level + 1 ? FACT_OUTPUT : FACT_OVERWRITE, access.context, level,
                  before->writer, access.site);
     }
-    for (uint32_t i = 0; i < before->reader_count; i++) {
-        Reader reader = reader_aged(before->readers[i], access.relation);
+    for (uint32_t list = before->readers; list; list = entries[list].reader.rest) {
+        Reader reader = reader_aged(entries[list].reader, access.relation);
         for (uint32_t level = 0; reader.earlier >> level; level++)
             if (reader.earlier >> level & 1)
                 tell(listener, FACT_ANTI, access.context, level, reader.site, access.site);
@@ -303,20 +304,23 @@ static void resize_steps(size_t capacity)
     for (size_t i = 0; i < old_capacity; i++)
         if (old[i].key)
             *heddle_trace_probe_step(old[i].key) = old[i];
+    static Step none; // no access has its key
+    for (size_t i = 0; i < RECENT_STEPS; i++)
+        now->recent_steps[i] = &none;
     if (old)
         munmap(old, old_capacity * sizeof(Step));
 }
 
 void heddle_trace_start_steps(void)
 {
-    histories = heddle_trace_map((size_t)HISTORY_UNITS * HISTORY_UNIT);
+    entries = heddle_trace_map(MOST_ENTRIES * sizeof *entries);
     resize_steps(FIRST_STEPS);
 }
 
 Step *heddle_trace_add_step(uint64_t key)
 {
     heddle_trace_busy = true;
-    if (++step_count > step_capacity() / 3)
+    if (++step_count > step_capacity() / 2)
         resize_steps(2 * step_capacity());
     Step step = {.key = key};
     Access access = access_of(key);

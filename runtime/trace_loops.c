@@ -14,6 +14,7 @@ typedef struct {
     uint32_t depth;     // as the program counts; 0 for the level that stands for no loop
     uint32_t iteration; // its number, from 0
     uint32_t *starts;   // a ring of the times when the last iterations began
+    uint32_t *bounds;   // its two among those of `Now`
 } Level;
 
 Now heddle_trace_now;
@@ -43,9 +44,11 @@ static void switch_context(Context *context)
 void heddle_trace_start_loops(void)
 {
     memset(heddle_trace_now.bounds, 0xff, sizeof heddle_trace_now.bounds);
-    heddle_trace_now.iteration = UINT32_MAX;
-    for (uint32_t i = 1; i <= MOST_LEVELS; i++)
+    heddle_trace_now.bounds[0] = 0;
+    for (uint32_t i = 1; i <= MOST_LEVELS; i++) {
         levels[i].starts = heddle_trace_map(RECENT_ITERATIONS * sizeof(uint32_t));
+        levels[i].bounds = &heddle_trace_now.bounds[2 * i - 1];
+    }
     Context *outside = contexts[context_count++] = heddle_trace_allocate(sizeof(Context));
     outside->edges = heddle_trace_edges;
     switch_context(outside);
@@ -97,17 +100,14 @@ static void pop_level(uint32_t skipped)
 {
     Now *now = &heddle_trace_now;
     Context *context = now->context;
-    uint32_t *bounds = &now->bounds[2 * (size_t)context->parent->depth];
+    uint32_t *bounds = top->bounds;
     uint32_t last = top->iteration - (skipped && top->iteration);
     context->recent[context->invocations++ % RECENT_INVOCATIONS] = (Invocation){*bounds, iteration_start(top, last)};
     context->iterations += top->iteration + 1 - skipped;
-    now->iteration = *bounds = UINT32_MAX;
-    if (context->parent->depth) {
-        now->iteration = bounds[-1];
-        bounds[-1] = UINT32_MAX;
-    } else if (sampling) {
+    bounds[0] = bounds[1] = UINT32_MAX;
+    now->iteration = bounds[-1];
+    if (sampling && !context->parent->depth)
         heddle_trace_awake = false;
-    }
     switch_context(context->parent);
 }
 
@@ -143,13 +143,10 @@ void heddle_trace_enter(uint32_t depth, uint32_t loop)
     Context *context = context_inside(now->context, loop);
     if (!context)
         return;
-    uint32_t *bounds = &now->bounds[2 * (size_t)context->parent->depth];
-    if (top_depth)
-        bounds[-1] = now->iteration;
     Level *level = &levels[context->depth];
     level->depth = depth;
     level->iteration = 0;
-    level->starts[0] = *bounds = now->iteration = ++now->clock;
+    level->starts[0] = level->bounds[0] = level->bounds[1] = now->iteration = ++now->clock;
     switch_context(context);
     heddle_trace_awake = true;
 }
@@ -159,7 +156,7 @@ void heddle_trace_next(uint32_t depth)
     if (top_depth != depth)
         return;
     Now *now = &heddle_trace_now;
-    top->starts[++top->iteration % RECENT_ITERATIONS] = now->iteration = ++now->clock;
+    top->starts[++top->iteration % RECENT_ITERATIONS] = top->bounds[1] = now->iteration = ++now->clock;
     if (__builtin_expect(heddle_trace_overdue, 0))
         cut_short();
 }

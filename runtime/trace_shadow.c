@@ -116,16 +116,11 @@ HOT Page page_for(uintptr_t address, uintptr_t end)
 
 HOT uint32_t relation_to_now(uint32_t time)
 {
-    typedef uint32_t Bounds __attribute__((ext_vector_type(NEAR_BOUNDS)));
-    typedef bool Flags __attribute__((ext_vector_type(NEAR_BOUNDS)));
     const Now *now = &heddle_trace_now;
-    for (uint32_t passed = 0;; passed += NEAR_BOUNDS) {
-        Flags flags = __builtin_convertvector(*(const Bounds *)&now->bounds[passed] > time, Flags);
-        uint8_t ahead = 0;
-        memcpy(&ahead, &flags, 1);
-        if (__builtin_expect(ahead != 0, 1))
-            return passed + (uint32_t)__builtin_ctz(ahead) + (time >= now->iteration);
-    }
+    uint32_t relation = 2 * now->context->depth;
+    while (time < now->bounds[relation])
+        relation--;
+    return relation;
 }
 
 HOT void cell_advance(char *place, unsigned layout, TraceOperation operation, const Step *step)
@@ -209,43 +204,71 @@ void heddle_trace_fresh(uintptr_t address, uint64_t bytes)
     }
 }
 
-// The usual case: `count` cells with the same past, and a step that is known and has nothing to check.
-HOT bool touch_quickly(uint32_t site, char *place, unsigned layout, unsigned count, TraceOperation operation)
+HOT Step **recent_step(uint32_t site, uint32_t history)
 {
-    size_t size = cell_size(layout);
-    if (count > 1 && memcmp(place, place + size, (count - 1) * size) != 0)
-        return false;
-    const Cell *cell = (const Cell *)place;
-    uint64_t key = heddle_trace_key(cell->history, site, relation_to_now(cell->time));
-    Step *step = heddle_trace_probe_step(key);
-    if (__builtin_expect(step->key != key || step->checks, 0))
-        return false;
-    step->count++;
-    for (unsigned i = 0; i < count; i++)
-        cell_advance(place + i * size, layout, operation, step);
-    return true;
+    return &heddle_trace_now.recent_steps[(site * 73 + history) % RECENT_STEPS];
 }
 
+// An access to `count` cells with the same past.
+HOT void touch_alike(uint32_t site, char *place, unsigned layout, unsigned count)
+{
+    Cell before = cell_load(place, layout);
+    Step *step = heddle_trace_step(heddle_trace_key(before.history, site, relation_to_now(before.time)));
+    step->count++;
+    if (step->checks)
+        heddle_trace_check(step, before);
+    else
+        *recent_step(site, before.history) = step;
+    for (unsigned i = 0; i < count; i++)
+        cell_advance(place + i * cell_size(layout), layout, site % 4, step);
+}
+
+__attribute__((noinline)) static void touch_anew(uint32_t site, char *place, unsigned layout, unsigned count)
+{
+    if (layout == NARROW)
+        touch_alike(site, place, NARROW, count);
+    else
+        touch_alike(site, place, WORD_BITS, count);
+}
+
+// From one history a site mostly takes the step it took last. Checking that guess costs less than finding the relation.
+HOT void touch_as_before(uint32_t site, char *place, unsigned layout, unsigned count, TraceOperation operation)
+{
+    const Now *now = &heddle_trace_now;
+    const Cell *cell = (const Cell *)place;
+    Step *step = *recent_step(site, cell->history);
+    uint64_t relation = step->key % (1U << KEY_CONTEXT);
+    if (__builtin_expect(step->key != heddle_trace_key(cell->history, site, (uint32_t)relation) ||
+                             cell->time < now->bounds[relation] || cell->time >= now->bounds[relation + 1],
+                         0)) {
+        touch_anew(site, place, layout, count);
+        return;
+    }
+    step->count++;
+    for (unsigned i = 0; i < count; i++)
+        cell_advance(place + i * cell_size(layout), layout, operation, step);
+}
+
+HOT bool are_alike(const char *place, unsigned count)
+{
+    return memcmp(place, place + sizeof(Cell), (count - 1) * sizeof(Cell)) == 0;
+}
+
+// Next to an exact fit, the likeliest cases are a byte in narrow cells, and a value in cells of half its size.
 HOT void touch(uint32_t site, uintptr_t address, unsigned grain, TraceOperation operation)
 {
     if (!heddle_trace_awake)
         return;
     Page page = page_of(address);
-    if (!page) {
-        if (!heddle_trace_now.context_key && address % (1U << grain) == 0)
-            return;
-    } else if (__builtin_expect(address % (1U << grain) == 0, 1)) {
-        // Next to the exact fit, the likeliest layouts: a word among half words, and a byte among many.
-        unsigned other = grain ? grain - 1 : NARROW;
-        if (__builtin_expect(layout_of(page) == grain, 1)) {
-            if (touch_quickly(site, cell_at(page, grain, address), grain, 1, operation))
-                return;
-        } else if (layout_of(page) == other) {
-            if (touch_quickly(site, cell_at(page, other, address), other, grain ? 2 : 1, operation))
-                return;
-        }
-    }
-    heddle_trace_range(site, address, 1U << grain);
+    bool aligned = address % (1U << grain) == 0;
+    if (__builtin_expect(aligned && layout_of(page) == grain && (grain || page), 1))
+        touch_as_before(site, cell_at(page, grain, address), grain, 1, operation);
+    else if (!grain && layout_of(page) == NARROW)
+        touch_as_before(site, cell_at(page, NARROW, address), NARROW, 1, operation);
+    else if (aligned && page && layout_of(page) + 1 == grain && are_alike(cell_at(page, grain - 1, address), 2))
+        touch_as_before(site, cell_at(page, grain - 1, address), grain - 1, 2, operation);
+    else if (page || !aligned || heddle_trace_now.context_key)
+        heddle_trace_range(site, address, 1U << grain);
 }
 
 #define DEFINE_PROBES(bytes, grain)                                                                                    \

@@ -21,7 +21,7 @@
 enum {
     MOST_LEVELS = 30,
     MOST_CONTEXTS = 1 << 12,
-    NEAR_BOUNDS = 8, // compared all at once
+    RECENT_STEPS = 1 << 13,
     // The fields of a step's key; the relation is the lowest.
     KEY_CONTEXT = 6,
     KEY_SITE = 18,
@@ -65,13 +65,15 @@ typedef struct {
 
 // What every access needs, side by side.
 typedef struct {
-    uint32_t bounds[2 * MOST_LEVELS + NEAR_BOUNDS]; // all but the innermost iteration's; then UINT32_MAX
-    uint32_t iteration;                             // that bound; UINT32_MAX outside loops
+    // 0, the levels' bounds, then UINT32_MAX: a time has relation r if it lies from bounds[r] up to bounds[r + 1].
+    uint32_t bounds[2 * MOST_LEVELS + 2];
+    uint32_t iteration; // the last of the levels' bounds
     uint32_t clock;
     uint64_t context_key;
     Step *steps;
     uint64_t step_mask; // in bytes
     Context *context;
+    Step *recent_steps[RECENT_STEPS]; // by site and history: the one taken last, if it has no checks
 } Now;
 
 extern Now heddle_trace_now __attribute__((aligned(64)));
