@@ -181,7 +181,7 @@ static void test_limits(void)
 {
     g_autoptr(Subject) subject = subject_new("endless.c", ARGV("20", "2"), "// @");
     g_autoptr(Trace) hurried = trace_all(subject, NULL, 0);
-    g_assert_cmpuint(loop_named(subject, hurried, "rounds")->iterations, ==, 2);
+    g_assert_cmpuint(loop_named(subject, hurried, "rounds")->invocations, ==, 1);
     g_autoptr(Trace) both = trace_all(subject, NULL, 100);
     g_assert_cmpuint(loop_named(subject, both, "rounds")->iterations, ==, 22);
 
