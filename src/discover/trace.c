@@ -4,12 +4,10 @@
 #include "discover/instrumented.h"
 #include "ir/trace_program.h"
 
-enum {
-    WORST_SLOWDOWN = 100, // a full trace that takes longer than this, beside the plain run, is stopped
-    GRACE_SECONDS = 10,
-    SHARES = 6, // a sampled run has time for this many loops that are not nested
-};
+enum { SHARES = 6 }; // a sampled run has time for this many loops that are not nested
 
+#define WORST_SLOWDOWN 100.0 // a full trace that takes longer than this, beside the plain run, is stopped
+#define GRACE_SECONDS 10.0
 #define LEAST_SECONDS 0.05 // less would show nothing of a workload
 
 typedef struct {

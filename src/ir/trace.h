@@ -1,8 +1,8 @@
 // What tracing saw of some loops: dependences between iterations, and which code ran. Everything is in terms of the
 // values and blocks of the module that was handed to the tracer, which must outlive the trace.
 //
-// An iteration runs from one visit of the loop's header to the next. A loop that is entered again by recursion, while
-// it runs, is traced as part of the outer invocation's iteration. Storage is fresh, and carries no dependence, from
+// An iteration runs from one visit of the loop's header to the next. A loop that recursion enters more than three times
+// over is traced as part of the third's iteration. Storage is fresh, and carries no dependence, from
 // the moment it is created: by lifetime.start, a call's frame, alloca, a byval argument or an allocator.
 #pragma once
 
@@ -15,7 +15,7 @@ typedef struct {
     DependenceKind kind;
     LLVMValueRef source, sink;
     guint64 count;    // executions of the sink that showed it
-    guint64 distance; // the shortest seen, in iterations
+    guint64 distance; // the shortest seen, in iterations; for an anti-dependence, a lower bound
 } TraceDependence;
 
 // One watched instruction, inside one loop. A library call may both read and write.

@@ -363,7 +363,7 @@ void trace_program_free(TraceProgram *program)
 
 static guint32 ticks(double seconds)
 {
-    return (guint32)MIN(seconds * 1e9 / TRACE_TICK_NANOSECONDS + 1, G_MAXINT32);
+    return (guint32)MIN(seconds * 1e9 / (double)TRACE_TICK_NANOSECONDS + 1, G_MAXINT32);
 }
 
 TraceLimits trace_limits(double seconds, double loop_seconds)
