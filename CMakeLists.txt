@@ -26,7 +26,7 @@ target_compile_definitions(heddle_core PUBLIC _GNU_SOURCE HEDDLE_VERSION="${PROJ
 target_link_libraries(heddle_core PUBLIC PkgConfig::LIBS heddle_llvm m)
 if(HEDDLE_SANITIZE)
   target_sources(heddle_core PRIVATE tests/sanitize/intern.c)
-  target_link_options(heddle_core INTERFACE LINKER:--wrap=g_intern_string)
+  target_link_options(heddle_core INTERFACE LINKER:--wrap=g_intern_string,--wrap=g_intern_static_string)
 endif()
 include(cmake/runtime.cmake)
 

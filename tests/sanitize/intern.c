@@ -3,6 +3,7 @@
 #include <glib.h>
 
 const char *__wrap_g_intern_string(const char *text);
+const char *__wrap_g_intern_static_string(const char *text);
 
 const char *__wrap_g_intern_string(const char *text)
 {
@@ -10,4 +11,9 @@ const char *__wrap_g_intern_string(const char *text)
     if (!strings)
         strings = g_string_chunk_new(4096);
     return text ? g_string_chunk_insert_const(strings, text) : NULL;
+}
+
+const char *__wrap_g_intern_static_string(const char *text)
+{
+    return __wrap_g_intern_string(text);
 }
