@@ -128,10 +128,15 @@ static GPtrArray *next_group(const Search *search)
     GPtrArray *group = ready_loops(search);
     double contests = MAX(1, search_contests_left(search) / 2);
     double wanted = MAX(GAIN_CLEAR * search->time, group_gain(group) / contests);
-    double gain = 0;
+    double gain = 0, total = group_gain(group);
     guint size = 0;
-    while (size < group->len && gain < wanted)
-        gain += prospect_gain(group->pdata[size++]);
+    while (size < group->len && gain < wanted) {
+        double last = prospect_gain(group->pdata[size++]);
+        gain += last;
+        // Loops that could never show a gain must not ride on one that does.
+        if (last >= GAIN_CLEAR * search->time && total - gain < GAIN_FAINT * search->time)
+            break;
+    }
     g_ptr_array_set_size(group, (gint)size);
     return group;
 }

@@ -429,6 +429,13 @@ SCRIPTED(a_short_budget_is_kept_and_still_covers_every_loop)
     g_assert_cmpfloat(script->clock, <=, 10);
 }
 
+SCRIPTED(faint_loops_do_not_ride_on_a_hot_one)
+{
+    add_parallel(script, 0.98, NULL, FLAW_NONE);
+    add_parallel(script, 0.005, NULL, FLAW_NONE);
+    expect_plan(script, 3, "1:threads");
+}
+
 SCRIPTED(ctrl_c_keeps_the_best_so_far)
 {
     add_parallel(script, 0.5, NULL, FLAW_NONE);
@@ -514,6 +521,7 @@ int main(int argc, char **argv)
     ADD(a_late_wrong_answer_is_found_by_bisection);
     ADD(a_rejected_plan_gives_way_to_the_next_best);
     ADD(a_short_budget_is_kept_and_still_covers_every_loop);
+    ADD(faint_loops_do_not_ride_on_a_hot_one);
     ADD(ctrl_c_keeps_the_best_so_far);
     ADD(ctrl_c_delivers_no_wrong_plan);
     ADD(force_skips_the_timing_verdict);
