@@ -3,6 +3,8 @@
 // Marks on the user's own lines. The first keeps what follows it as it is; the second also forbids indenting the line.
 #define QUOTED "\001"
 #define PINNED "\002"
+// Surrounds the indentation that a line would have lost, had it not mixed tabs and spaces in another way.
+#define MIXED "\003"
 
 static const char *value_of(const char *name, size_t length, va_list pairs)
 {
@@ -67,7 +69,12 @@ static void put_line(GString *text, const SourceFile *file, const char *indentat
 // Changes `line`.
 static void lay_out_line(GString *text, const SourceFile *file, const char *indentation, char *line)
 {
-    if (strpbrk(line, QUOTED PINNED)) {
+    if (*line == *MIXED) {
+        size_t lost = strcspn(line + 1, MIXED);
+        const char *own = line + lost + 2, *rest = own + strspn(own, " \t");
+        g_string_append_len(text, own, rest - own);
+        put_line(text, file, indentation + MIN(lost, strlen(indentation)), rest);
+    } else if (strpbrk(line, QUOTED PINNED)) {
         g_autoptr(GString) plain = g_string_new(line);
         g_string_replace(plain, QUOTED, "", 0);
         g_string_replace(plain, PINNED, "", 0);
@@ -128,6 +135,8 @@ static char *quote(const char *text, const char *indentation, bool pinned)
             g_string_append_printf(code, "%s%s", *line == '#' ? PINNED : QUOTED, line);
         else if (!pinned && *line != '#' && g_str_has_prefix(line, indentation) && line[strlen(indentation)])
             g_string_append_printf(code, "\n" QUOTED "%s", line + strlen(indentation));
+        else if (!pinned && *line == '\t' && line[strspn(line, " \t")])
+            g_string_append_printf(code, "\n" MIXED "%s" MIXED "%s", indentation, line);
         else
             g_string_append_printf(code, "\n" PINNED "%s", line);
     }

@@ -243,6 +243,14 @@ static void test_layout_follows_the_file(void)
                 "\telse\r\n\t{\r\n\t}\r\n");
 }
 
+static void test_quote_mixed_indentation(void)
+{
+    g_auto(Sample) sample = sample_new("a.c", "void f(int a)\n{\n      while (a)\n\ta--;\n}\n", NULL);
+    g_autofree char *quoted = code_quote_statement(loop_at(&sample, "while"), NULL);
+    assert_text(code_layout(sample.file, "      ", quoted), "      while (a)\n\ta--;\n");
+    assert_text(code_layout(sample.file, "        ", quoted), "        while (a)\n\t  a--;\n");
+}
+
 static void test_dormant_openmp(void)
 {
     g_auto(Sample) sample = sample_new("a.c",
@@ -289,6 +297,7 @@ int main(int argc, char **argv)
     g_test_add_func("/source/headers", test_headers);
     g_test_add_func("/source/edits-add-braces", test_edits_add_braces);
     g_test_add_func("/source/layout-follows-the-file", test_layout_follows_the_file);
+    g_test_add_func("/source/quote-mixed-indentation", test_quote_mixed_indentation);
     g_test_add_func("/source/dormant-openmp", test_dormant_openmp);
     g_test_add_data_func("/source/patch", "patch -p1", test_patch_applies);
     g_test_add_data_func("/source/git-apply", "git apply", test_patch_applies);
