@@ -120,7 +120,8 @@ const LibraryCall *library_lookup(LLVMValueRef function)
     if (!function || !LLVMIsAFunction(function))
         return NULL;
     bool has_body = !LLVMIsDeclaration(function);
-    if (has_body && LLVMGetLinkage(function) != LLVMAvailableExternallyLinkage)
+    if (has_body && LLVMGetLinkage(function) != LLVMAvailableExternallyLinkage &&
+        !g_str_has_prefix(name_of(function), LIBRARY_TO_STRING))
         return NULL;
     const Record *record = find_record(name_of(function));
     if (!record)

@@ -48,6 +48,7 @@ const LibraryRow library_cxx_rows[] = {
     {"_ZNSt8ios_base4InitC* _ZNSt8ios_base4InitD* _ZSt21ios_base_library_initv _ZNSaIcEC* _ZNSaIcED*", ""},
 
     // Containers
+    {LIBRARY_TO_STRING "*", "w:string - - r:str"},
     {"_ZSt18_Rb_tree_increment* _ZSt18_Rb_tree_decrement*", "r:nodes32; owned=a0"},
     {"_ZSt29_Rb_tree_insert_and_rebalance*", "- rw:nodes32 rw:nodes32 rw:nodes32; links"},
     {"_ZSt28_Rb_tree_rebalance_for_erase*", "rw:nodes32 rw:nodes32; links owned=a0"},

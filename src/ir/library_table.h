@@ -18,6 +18,9 @@ typedef struct {
     const char *names, *effects;
 } LibraryRow;
 
+// The variadic template behind std::to_string(double). It is the one function whose own body yields to its row.
+#define LIBRARY_TO_STRING "_ZN9__gnu_cxx12__to_xstringINSt7__cxx1112basic_stringIc"
+
 // Each ends with an empty row.
 extern const LibraryRow library_intrinsic_rows[], library_c_rows[], library_cxx_rows[];
 // These names also stand for their float and long double forms.

@@ -3,6 +3,8 @@
 #include "base/each.h"
 #include "ir/module.h"
 
+#include <string.h>
+
 enum {
     // An address may feed its own base, round a loop. Once it has this many targets in one object it stops being exact.
     MOST_SHIFTS = 8,
@@ -20,6 +22,7 @@ typedef struct {
 
 typedef struct {
     bool may_cycle;
+    bool from_header, from_node; // of a std::map or std::list, to what follows the links
     unsigned count;
     Step steps[];
 } Route;
@@ -60,13 +63,19 @@ static gint64 element_count(LLVMTypeRef type)
     return count > 1 ? (gint64)count : PLACE_ENDLESS;
 }
 
+static bool is_named(LLVMTypeRef type, const char *name)
+{
+    const char *own = LLVMGetTypeKind(type) == LLVMStructTypeKind ? LLVMGetStructName(type) : NULL;
+    // Instances of a template differ by a suffix such as ".12".
+    return own && g_str_has_prefix(own, name) && (own[strlen(name)] == '\0' || own[strlen(name)] == '.');
+}
+
 // The size of a member that an index cannot leave: an array, std::array or a union. Otherwise 0.
 static gint64 home_size(LLVMTargetDataRef layout, LLVMTypeRef member)
 {
     gint64 size = (gint64)LLVMABISizeOfType(layout, member);
     while (LLVMGetTypeKind(member) == LLVMStructTypeKind) {
-        const char *name = LLVMGetStructName(member);
-        if (name && g_str_has_prefix(name, "union."))
+        if (is_named(member, "union"))
             return size;
         if (LLVMCountStructElementTypes(member) != 1)
             return 0;
@@ -87,6 +96,9 @@ static Step inner_step(LLVMTargetDataRef layout, LLVMValueRef index, LLVMTypeRef
         unsigned field = (unsigned)LLVMConstIntGetZExtValue(index);
         gint64 offset = (gint64)LLVMOffsetOfElement(layout, outer, field);
         *type = LLVMStructGetTypeAtIndex(outer, field);
+        // An empty hash table uses one of its own members as the array of buckets.
+        if (offset && is_named(outer, "class.std::_Hashtable"))
+            return (Step){STEP_MEMBER, offset, (gint64)LLVMABISizeOfType(layout, *type)};
         // A pointer to the first member is also a pointer to the whole struct.
         return (Step){STEP_MEMBER, offset, offset && !LLVMIsLiteralStruct(outer) ? home_size(layout, *type) : 0};
     }
@@ -103,6 +115,11 @@ static Route *route_new(Graph *graph, LLVMTargetDataRef layout, LLVMValueRef add
     Route *route = graph_allocate(graph, sizeof(Route) + indices * sizeof(Step));
     route->may_cycle = !LLVMIsConstant(address) && !only_accessed(address);
     LLVMTypeRef type = LLVMGetGEPSourceElementType(address);
+    bool past_links = indices == 2 && LLVMIsNull(LLVMGetOperand(address, 1)) && !LLVMIsNull(LLVMGetOperand(address, 2));
+    route->from_header = past_links && (is_named(type, "struct.std::_Rb_tree_header") ||
+                                        is_named(type, "struct.std::__detail::_List_node_header"));
+    route->from_node =
+        past_links && (is_named(type, "struct.std::_Rb_tree_node") || is_named(type, "struct.std::_List_node"));
     for (unsigned i = 0; i < indices; i++) {
         LLVMValueRef index = LLVMGetOperand(address, i + 1);
         Step step = i ? inner_step(layout, index, &type)
@@ -127,10 +144,23 @@ static Place take_step(Place place, Step step, bool crowded)
     return PLACE_ANYWHERE;
 }
 
+// A node starts a block, or fills a slot of an allocator's pool. A header is a member of something.
+static bool may_be_node(const Target *target)
+{
+    const Place *place = &target->place;
+    if (place->stride || place->depth)
+        return target->object->kind != OBJECT_BLOCK || place->offset == 0;
+    return target->object->kind != OBJECT_VARIABLE && place->offset == 0;
+}
+
 static void apply_route(Graph *graph, const Rule *rule, Target *target)
 {
     const Route *route = rule->data;
     Object *object = target->object;
+    // end() has no value. Taking one from it would mix the container's contents with the members that follow it.
+    target->sentinel |= route->from_header && !may_be_node(target);
+    if (route->from_node && target->sentinel)
+        return;
     bool shifts = route->count && route->steps[0].kind == STEP_SHIFT;
     guint crowd = 0;
     if (route->may_cycle && rule->node->targets->len >= (shifts ? MOST_SHIFTS : MOST_MEMBERS)) {

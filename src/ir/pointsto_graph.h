@@ -38,6 +38,7 @@ typedef struct {
     Object *object;
     Place place;
     guint id;
+    bool sentinel; // the header of a std::map or std::list, which poses as a node
     GSList *cells; // private
 } Target;
 

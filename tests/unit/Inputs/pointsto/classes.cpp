@@ -4,6 +4,7 @@
 #include <list>
 #include <map>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 int a, b, thrown;
@@ -42,6 +43,30 @@ struct Simulation {
     std::vector<double> x, y;
     NOINLINE Simulation(int n, const char *path) : name(path), log(path), x(n), y(n) {}
 };
+
+// What the containers hold must not spill into the members after them.
+struct Model {
+    std::unordered_map<int, double *> memo;
+    std::map<int, std::vector<double>> series;
+    std::vector<double> x;
+    std::list<std::vector<double>> history;
+    std::vector<double> y;
+    explicit Model(int n) : x(n), y(n) {}
+};
+
+NOINLINE static void use_model(int n)
+{
+    Model model(n);
+    model.memo[n] = new double;
+    model.series[n].resize(n);
+    model.history.emplace_back(n);
+    CLAIM_RANGES("!share", model.x.data(), model.y.data());
+    CLAIM_RANGES("!share", model.x.data(), model.memo[n / 2]);
+    CLAIM_RANGES("!share", model.x.data(), model.series[n / 2].data());
+    CLAIM_RANGES("!share", model.y.data(), model.history.back().data());
+    CLAIM_RANGES("share", model.series.begin()->second.data(), model.series[n / 2].data());
+    CLAIM_RANGES("share", model.history.front().data(), model.history.back().data());
+}
 
 struct Failure {
     int *where;
@@ -83,6 +108,8 @@ int main(int n, char **argv)
     std::list<int *> list;
     list.push_back(&b);
     CLAIM_MEET(*list.front(), b);
+
+    use_model(n);
 
     try {
         fail();
