@@ -136,7 +136,8 @@ static GArray *distinct_touches(const Walk *walk, const Group *group)
     EACH (Effect, effect, group->effects) {
         guint class = effect->state ? 0 : pointsto_class(walk->program->pointsto, effect->touch.pointer);
         if (!effect->state &&
-            g_hash_table_add(seen, g_strdup_printf("%u %" G_GUINT64_FORMAT " %p", class, effect->touch.bytes, (const void *)touch_type(walk, effect->touch))))
+            g_hash_table_add(seen, g_strdup_printf("%u %" G_GUINT64_FORMAT " %p", class, effect->touch.bytes,
+                                                   (const void *)touch_type(walk, effect->touch))))
             g_array_append_val(touches, effect->touch);
     }
     return touches;
@@ -287,31 +288,64 @@ static void find_register_reduction(const Walk *walk, Group *group)
 }
 
 // Whether all that happens to the group is among `leads`; those instructions are added to `covered`.
-static bool follows(const Walk *walk, const Group *group, const GPtrArray *leads, GPtrArray *covered)
+// The index of each indexed step on the way to what `effect` touches; NULL if one is unknown, or the array varies.
+static GPtrArray *indices_of(Walk *walk, const Effect *effect)
 {
+    if (!effect->place.base || effect->place.base->span != SPAN_LOOP)
+        return NULL;
+    g_autoptr(Name) name = naming_place(walk, effect->place, (guint64)effect->size, false);
+    g_autoptr(GPtrArray) indices = g_ptr_array_new();
+    for (guint i = 0; i < name->path->steps->len; i++) {
+        if (!path_step(name->path, i)->indexed)
+            continue;
+        if (i >= name->indices->len || !name->indices->pdata[i])
+            return NULL;
+        g_ptr_array_add(indices, name->indices->pdata[i]);
+    }
+    return name->rest == poly_constant(walk->algebra, 0) ? g_steal_pointer(&indices) : NULL;
+}
+
+// Whether all of the group's accesses pick the same element as the leader's first: `who[k]` beside `depth[k]`.
+static bool runs_beside(Walk *walk, const Group *group, const Group *leader)
+{
+    g_autoptr(GPtrArray) wanted = leader->effects->len ? indices_of(walk, leader->effects->pdata[0]) : NULL;
+    EACH (Effect, effect, group->effects) {
+        g_autoptr(GPtrArray) own = indices_of(walk, effect);
+        if (!wanted || !own || !own->len || own->len != wanted->len ||
+            memcmp(own->pdata, wanted->pdata, own->len * sizeof *own->pdata) != 0)
+            return false;
+    }
+    return group->effects->len > 0;
+}
+
+static bool follows(Walk *walk, const Group *group, const Group *leader, GPtrArray *covered)
+{
+    bool scalar = leader->phi || group_is_fixed(leader);
+    if (!scalar && !runs_beside(walk, group, leader))
+        return false;
     g_autoptr(GPtrArray) own = g_ptr_array_new();
     if (group->phi && group->chain->valid && !group->chain->op && carries_itself(walk, group))
         g_ptr_array_extend(own, group->chain->assignments, NULL, NULL);
     EACH (Effect, effect, group->effects) {
-        if (!effect->writes || !group_is_fixed(group))
+        if (!effect->writes || (scalar && !group_is_fixed(group)))
             return false;
         g_ptr_array_add(own, effect->touch.site.value);
     }
     EACH (Value, instruction, own)
-        if (!has(leads, instruction))
+        if (!has(leader->leads, instruction))
             return false;
     g_ptr_array_extend(covered, own, NULL, NULL);
     return own->len > 0;
 }
 
 // A minimum or maximum is a reduction only if all that depends on it follows it.
-static void find_followers(const Walk *walk, GPtrArray *groups, Group *leader)
+static void find_followers(Walk *walk, GPtrArray *groups, Group *leader)
 {
     g_autoptr(GPtrArray) covered = g_ptr_array_new(), followers = g_ptr_array_new();
     EACH (Group, group, groups)
-        if (group != leader && follows(walk, group, leader->leads, covered))
+        if (group != leader && follows(walk, group, leader, covered))
             g_ptr_array_add(followers, group);
-    bool complete = leader->phi || group_is_fixed(leader);
+    bool complete = leader->phi || group_is_fixed(leader) || runs_beside(walk, leader, leader);
     EACH (Value, instruction, leader->leads)
         complete &= has(covered, instruction);
     if (!complete)

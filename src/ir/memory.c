@@ -408,7 +408,7 @@ static Role find_role(Conclusion *conclusion, const Group *group, Storage *stora
     bool proves = conclusion->detector != DETECTOR_DYNAMIC, traced = conclusion->trace != NULL;
     if (!group_meets(group, group) || (traced && !proves && !seen.any))
         return role_from_trace(conclusion, group, storage, seen);
-    if (group->leader && !seen.foreign)
+    if (group->leader && !seen.foreign && (seen.any || !traced || group_is_fixed(group)))
         return ROLE_FOLLOWER;
     Exposure exposure = proves ? exposure_of(conclusion->walk, group) : (Exposure){0};
     storage->always_written = exposure.always_written;
