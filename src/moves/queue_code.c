@@ -230,11 +230,12 @@ static char *write_part_of_iteration(Writer *writer, guint stage, Edits *edits)
                      body, NULL);
 }
 
-// It belongs on whichever directive has the schedule.
-static void add_ordered_clause(char **loop)
+// It belongs on the last directive above the loop's header, whether that is `parallel for` or `for`.
+static void add_ordered_clause(char **loop, const char *header)
 {
     GString *code = g_string_new(*loop);
-    g_string_replace(code, " schedule(", " ordered schedule(", 1);
+    const char *schedule = g_strrstr_len(*loop, strstr(*loop, header) - *loop, "schedule(");
+    g_string_insert(code, schedule - *loop, "ordered ");
     g_free(*loop);
     *loop = g_string_free(code, false);
 }
@@ -257,7 +258,7 @@ static char *write_parallel_stage(Version *version, guint stage)
         g_strdup_printf("for (%s = 0; %s < %s; %s++)", names->slot, names->slot, names->count, names->slot);
     g_autofree char *comments = region_comments(region), *loop = region_loop(region, header, body);
     if (queue_overlaps(writer->flow, stage))
-        add_ordered_clause(&loop);
+        add_ordered_clause(&loop, header);
     bool declares = region->declarations[PART_BEFORE]->len || region->declarations[PART_AFTER]->len;
     return code_fill(declares ? "${comments}\n{\n\t${loop}\n}\n" : "${comments}\n${loop}\n", "comments", comments,
                      "loop", loop, NULL);

@@ -9,8 +9,8 @@ enum { GUESSED_STRING_BYTES = 256, GUESSED_OBJECT_BYTES = 16 << 10, GUESSED_DRAW
 
 static bool is_deduced(const char *spelling)
 {
-    return g_regex_match_simple("\\b(auto|decltype|typeof|__typeof__|__auto_type|__gnu_cxx|\\w+_type)\\b", spelling, 0,
-                                0);
+    return g_regex_match_simple("\\b(auto|decltype|typeof|__typeof__|__auto_type|__gnu_cxx|reference|\\w+_type)\\b",
+                                spelling, 0, 0);
 }
 
 char *queue_declare(const Type *type, const char *name)
@@ -23,8 +23,12 @@ char *queue_declare(const Type *type, const char *name)
     }
     Type bare = *type;
     bare.constant = bare.reference = false;
-    if (is_deduced(bare.spelling) && type->kind != TYPE_DEPENDENT)
-        bare.spelling = bare.canonical;
+    // A deduced type is spelled as its own class sees it.
+    bool unqualified = strstr(type->canonical, "::") && !strstr(type->spelling, "::");
+    g_autoptr(GString) canonical = g_string_new(type->canonical);
+    g_string_replace(canonical, "(anonymous namespace)::", "", 0);
+    if ((unqualified || is_deduced(type->spelling)) && type->kind != TYPE_DEPENDENT)
+        bare.spelling = canonical->str;
     return type_declare(&bare, name);
 }
 
