@@ -31,7 +31,8 @@ class Invocation:
 
     def guards_hold(self) -> bool:
         ranges = [sorted(keys) for keys in self.keys.values()]
-        return self.conditions_hold and all(a + size <= b for keys in ranges for (a, size), (b, _) in zip(keys, keys[1:]))
+        apart = all(a + size <= b for keys in ranges for (a, size), (b, _) in zip(keys, keys[1:]))
+        return self.conditions_hold and apart
 
     def conflicts(self) -> Iterator[list[Touch]]:
         """The history of each word that one iteration writes and another touches."""
