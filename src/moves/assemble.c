@@ -224,6 +224,9 @@ void region_assemble(Region *region)
         template = "{\n\t${init}\n\t${core}\n}\n";
     else if (hoisted && site->file->c89)
         template = "${init}\n{\n\t${core}\n}\n";
+    // Both of those have their declarations in a block already.
+    if (declares || (hoisted && site->file->c89 && site->statement->parent->kind == NODE_BLOCK))
+        several = false;
     g_autofree char *code = code_fill(template, "init", region->init, "core", core, NULL);
-    code_replace(region->rewrite->edits, site->statement, code, several && !declares);
+    code_replace(region->rewrite->edits, site->statement, code, several);
 }

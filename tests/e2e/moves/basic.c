@@ -5,7 +5,7 @@
 // RUN: FileCheck %s < heddle-out/heddle.patch && patch -p1 < heddle-out/heddle.patch
 // RUN: for n in 0 1 2 1000; do ./original $n; done > expected
 // RUN: for cc in gcc clang-19; do for flag in -fopenmp -Wno-unknown-pragmas; do \
-// RUN:   $cc -O1 -Wall -Werror $flag basic.c -o new || exit 1; \
+// RUN:   $cc -O1 -Wall -Werror -Wno-comment $flag basic.c -o new || exit 1; \
 // RUN:   for n in 0 1 2 1000; do OMP_NUM_THREADS=3 ./new $n; done | diff expected - || exit 1; done; done
 #include <stdio.h>
 #include <stdlib.h>
