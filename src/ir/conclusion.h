@@ -18,6 +18,8 @@ typedef struct {
 
 // In conclusion.c.
 Access *conclusion_access(const Conclusion *conclusion, Site site, bool writes);
+Access *effect_access(const Conclusion *conclusion, const Effect *effect);
+bool effect_ran(const Conclusion *conclusion, const Effect *effect);
 Storage *conclusion_storage(Conclusion *conclusion, const Group *group);
 // Takes `first`, `second`, `message` and `advice`; `second` may be NULL.
 Hazard *conclusion_hazard(Conclusion *conclusion, HazardKind kind, Storage *storage, Access *first, Access *second,
@@ -26,6 +28,9 @@ Hazard *conclusion_hazard(Conclusion *conclusion, HazardKind kind, Storage *stor
 void conclusion_guard(Conclusion *conclusion, Hazard *hazard, const GPtrArray *guards);
 // Closes the hazard, if that can be done, by conditions that keep control off an edge (see untried_conditions).
 bool conclusion_guard_untried(Conclusion *conclusion, Hazard *hazard, Context *context, CfgBlock *from, CfgBlock *to);
+// For an effect that never ran: its hazard, and the guard that keeps it out of reach. `other` may be NULL.
+Hazard *conclusion_untried(Conclusion *conclusion, Storage *storage, const Effect *effect, const Effect *other);
+bool conclusion_guard_effect(Conclusion *conclusion, Hazard *hazard, const Effect *effect);
 // Opens again the hazards whose guards rest on storage that has an open hazard of its own.
 void conclusion_check_guards(Conclusion *conclusion);
 // Takes `from` and `to`.
@@ -35,6 +40,10 @@ void conclusion_dependence(Conclusion *conclusion, Dependence dependence);
 void registers_conclude(Conclusion *conclusion, const Group *group);
 // In memory.c: the roles of all other written groups, and their hazards.
 void memory_conclude(Conclusion *conclusion);
+// In pairs.c. Returns whether a guard has to check integer keys.
+bool pairs_settle(Conclusion *conclusion, Storage *storage, const Group *group, const Group *rival);
+// In scratch.c.
+void scratch_check(Conclusion *conclusion, const Group *group, Storage *storage);
 // In uses.c: how the rest of the program uses a group.
 void uses_describe(Conclusion *conclusion, const Group *group, Storage *storage);
 // Adds the instructions outside the loop that may read the group, and if there are any, those that may write it.

@@ -119,9 +119,16 @@ LLVMValueRef conditions_counter(Walk *walk, const CfgBlock *test)
 {
     bool holds;
     Site compare = {walk->root, conditions_of_edge(test, test->successors->pdata[0], &holds)};
-    if (!compare.value || !LLVMIsAICmpInst(compare.value))
+    if (!compare.value || !LLVMIsACmpInst(compare.value))
         return NULL;
-    const Poly *difference = poly_subtract(walk->algebra, compared(walk, compare, 0), compared(walk, compare, 1));
+    const Poly *sides[2];
+    for (unsigned i = 0; i < 2; i++) {
+        // As in i < 1e6.
+        Site side = {walk->root, LLVMGetOperand(compare.value, i)};
+        bool converted = LLVMIsASIToFPInst(side.value) || LLVMIsAUIToFPInst(side.value);
+        sides[i] = converted ? compared(walk, side, 0) : number_of(walk, side);
+    }
+    const Poly *difference = poly_subtract(walk->algebra, sides[0], sides[1]);
     if (!difference || !poly_mentions(difference, walk->iteration))
         return NULL;
     EACH_ATOM (id, difference)

@@ -2,6 +2,7 @@
 
 #include "base/each.h"
 #include "ir/conditions.h"
+#include "ir/counters.h"
 #include "ir/exits.h"
 #include "ir/naming.h"
 #include "ir/numbers.h"
@@ -223,7 +224,10 @@ static void visit_instruction(Round *round, Site site)
     LLVMValueRef value = site.value;
     switch (LLVMGetInstructionOpcode(value)) {
     case LLVMLoad: visit_access(round, site, LLVMGetOperand(value, 0), value, false); break;
-    case LLVMStore: visit_access(round, site, LLVMGetOperand(value, 1), LLVMGetOperand(value, 0), true); break;
+    case LLVMStore:
+        if (site.context->parent || !counters_is_echo(round->walk->program, round->walk->copy, value))
+            visit_access(round, site, LLVMGetOperand(value, 1), LLVMGetOperand(value, 0), true);
+        break;
     case LLVMAtomicRMW:
     case LLVMAtomicCmpXchg:
         visit_access(round, site, LLVMGetOperand(value, 0), LLVMGetOperand(value, 1), false);

@@ -1,6 +1,7 @@
 #include "ir/markers.h"
 
 #include "base/each.h"
+#include "ir/counters.h"
 #include "ir/debug.h"
 #include "ir/values.h"
 #include "model/loop.h"
@@ -179,6 +180,8 @@ static void mark_loop(Marking *marking, const CfgLoop *loop)
     mark->where = loop->where;
     mark->subprogram = LLVMGetSubprogram(loop->cfg->function);
 
+    if (marking->preheader)
+        counters_localize(marking->program, loop, marking->preheader, marking->variables);
     g_autoptr(GPtrArray) outer = g_ptr_array_new();
     EACH (CfgBlock, block, loop->blocks) {
         EACH_INSTRUCTION (user, block->llvm) {

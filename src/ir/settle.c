@@ -305,7 +305,11 @@ static bool settle_fixed_bases(Settlement *settlement, Side a, Side b)
         add_ranges(settlement, (RangeGuard){in_place ? RANGES_APART_OR_SAME : RANGES_APART, first, second});
         return true;
     }
-    // A read whose indices are data, as in a gather, is taken to span as much as the write beside it.
+    // Two members of one struct may be parts of one block, which no caller chooses. One whose indices are data is
+    // taken to span as much as the write beside it.
+    const Base *holder = a.place.base->from.base, *other = b.place.base->from.base;
+    if (!holder || !other || (holder != other && (holder->kind != BASE_OBJECT || other->kind != BASE_OBJECT)))
+        return false;
     Speller speller = {.footprint = settlement->footprint};
     second = (Range){b.place.base, first.begin, first.end};
     g_autofree char *start = has_first ? spell_address(&speller, second.base, second.end) : NULL;

@@ -1,0 +1,151 @@
+// Every loop here runs without a conflict on the traced input. Each must get the guard, or keep the open hazard,
+// that another input calls for.
+// RUN: %fresh && python3 %S/Inputs/facts.py %heddle %s --args="64 0" | FileCheck %s
+#include <stdio.h>
+#include <stdlib.h>
+
+struct options {
+    int verbose, mode;
+};
+struct node {
+    double value;
+    struct node *friend;
+};
+double scratch[16];
+int k;
+
+static void shift(double *to, const double *from, int n)
+{
+    for (int i = 1; i < n; i++) // overlap
+        to[i] = from[i - 1];
+}
+
+static void lagged(double *v, int n, int lag)
+{
+    for (int i = 0; i < n; i++) // lag
+        v[i + lag] = v[i] * 5;
+}
+
+static void rows(double *a, int n, int width, int stride)
+{
+    for (int i = 0; i < n; i++) // stride
+        for (int j = 0; j < width; j++)
+            a[i * stride + j] += i;
+}
+
+static void blocks(double *a, int count, int across, int width)
+{
+    for (int b = 0; b < count; b++) // digits
+        for (int i = 0; i < 4; i++)
+            a[(b / across * 2 + i / 2) * width + b % across * 2 + i % 2] = b;
+}
+
+static void scatter(double *a, const int *index, int n)
+{
+    for (int i = 0; i < n; i++) // index
+        a[index[i]] = a[index[i]] * 3 + i;
+    for (int i = 0; i < n; i++) // two_indices
+        a[index[i]] = a[index[i] % n] + 1;
+}
+
+static void gather(double *to, const double *from, const int *index, int n)
+{
+    for (int i = 0; i < n; i++) // gather
+        to[i] = from[index[i]];
+}
+
+static void sparse(double *values, const int *start, int n)
+{
+    for (int i = 0; i < n; i++) // own_ranges
+        for (int at = start[i]; at < start[i + 1]; at++)
+            values[at] = values[at] / 2 + i;
+}
+
+static void table(double **row, int n, int width)
+{
+    for (int i = 0; i < n; i++) // shared_rows
+        for (int j = 0; j < width; j++)
+            row[i][j] = row[i][j] / 2 + 1;
+}
+
+static void flags(double *a, int n, const struct options *options)
+{
+    double gain = 2;
+    for (int i = 0; i < n; i++) { // flag
+        if (options->mode == 3)
+            gain *= 2;
+        a[i] *= gain;
+    }
+    for (int i = 0; i < n; i++) { // printing
+        if (a[i] < -1e30)
+            printf("odd\n");
+        a[i] += 1;
+    }
+    for (int i = 0; i < n; i++) { // error_exit
+        if (a[i] < -1e30) {
+            fprintf(stderr, "bad\n");
+            exit(1);
+        }
+        a[i] += 1;
+    }
+    for (int i = 0; i < n; i++) { // success_exit
+        if (a[i] < -1e30)
+            exit(0);
+        a[i] += 1;
+    }
+    for (int i = 0; i < n; i++) { // unused_break
+        if (a[i] < -1e30)
+            break;
+        a[i] += 1;
+    }
+}
+
+static void reuse(double *a, const int *index, int n, int keep)
+{
+    for (int i = 0; i < n; i++) { // skipped_reset
+        if (!keep)
+            for (int j = 0; j < 16; j++)
+                scratch[j] = 0;
+        scratch[index[i] % 16] += 1;
+        a[i] = scratch[i % 16];
+    }
+    for (int i = 0; i < n; i++) { // sparse_scratch
+        scratch[index[i] & 15] = i;
+        a[i] = scratch[(index[i] + keep) & 15];
+    }
+    double last = 0;
+    for (int i = 0; i < n; i++) { // skipped_assignment
+        if (a[i] > -1e30)
+            last = a[i];
+        a[i] = last * 2;
+    }
+}
+
+int main(int argc, char **argv)
+{
+    int n = atoi(argv[1]), odd = atoi(argv[2]);
+    struct options options = {odd, odd};
+    double *a = calloc(16 * n, sizeof *a), **row = calloc(n, sizeof *row);
+    int *index = calloc(n + 1, sizeof *index), *start = calloc(n + 1, sizeof *start);
+    struct node *nodes = calloc(n, sizeof *nodes);
+    for (k = 0; k < n; k++) { // global_counter
+        index[k] = k * (5 + odd) % n;
+        start[k + 1] = 3 * (k + 1 + odd);
+        row[k] = a + (4 - odd) * k;
+        nodes[k].friend = &nodes[(k + odd) % n];
+    }
+    shift(a + n - odd, a + 2 * odd, n);
+    lagged(a, n, odd);
+    rows(a, n, 4, 4 - odd);
+    blocks(a, n, 8 + odd, 16 - odd);
+    scatter(a, index, n);
+    gather(a + n - odd, a + odd, index, n);
+    sparse(a, start, n);
+    table(row, n, 4 + odd);
+    flags(a, n, &options);
+    reuse(a, index, n, odd);
+    for (int i = 0; i < n; i++) // neighbours
+        nodes[i].value = nodes[i].friend->value + 1;
+    printf("%g %g\n", a[3], nodes[1].value);
+    return argc < 3;
+}
