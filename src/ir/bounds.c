@@ -9,7 +9,8 @@ enum { MOST_SPLITS = 2, MOST_BOUND_STEPS = 200 };
 Known *known_new(Walk *walk)
 {
     Known *known = g_new(Known, 1);
-    *known = (Known){walk, g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new(), g_hash_table_new(NULL, NULL)};
+    *known = (Known){
+        walk, g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new(), g_hash_table_new(NULL, NULL)};
     return known;
 }
 

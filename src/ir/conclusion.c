@@ -147,13 +147,16 @@ Access *effect_access(const Conclusion *conclusion, const Effect *effect)
 
 Hazard *conclusion_untried(Conclusion *conclusion, Storage *storage, const Effect *effect, const Effect *other)
 {
-    char *message = effect->state    ? g_strdup_printf("this call never ran, and would use %s, which keeps order", storage->name)
-                    : effect->writes ? g_strdup("this write to `{0}` never ran, and could touch what other iterations use")
-                                     : g_strdup("this read of `{0}` never ran, and could see what other iterations write");
-    return conclusion_hazard(conclusion, HAZARD_UNTRIED, storage, effect_access(conclusion, effect), other ? effect_access(conclusion, other) : NULL, message, g_strdup(ADVICE_UNTRIED));
+    char *message =
+        effect->state    ? g_strdup_printf("this call never ran, and would use %s, which keeps order", storage->name)
+        : effect->writes ? g_strdup("this write to `{0}` never ran, and could touch what other iterations use")
+                         : g_strdup("this read of `{0}` never ran, and could see what other iterations write");
+    return conclusion_hazard(conclusion, HAZARD_UNTRIED, storage, effect_access(conclusion, effect),
+                             other ? effect_access(conclusion, other) : NULL, message, g_strdup(ADVICE_UNTRIED));
 }
 
 bool conclusion_guard_effect(Conclusion *conclusion, Hazard *hazard, const Effect *effect)
 {
-    return conclusion_guard_untried(conclusion, hazard, effect->touch.site.context, NULL, site_block(effect->touch.site));
+    return conclusion_guard_untried(conclusion, hazard, effect->touch.site.context, NULL,
+                                    site_block(effect->touch.site));
 }

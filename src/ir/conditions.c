@@ -77,8 +77,8 @@ static const Fact *add_comparison(Walk *walk, Site compare, bool holds, const Cf
     if (predicate < LLVMIntSGT && (poly_is_constant(left) ? left : right)->constant < 0 &&
         (poly_is_constant(left) || poly_is_constant(right)))
         return facts;
-    return walk_fact(walk, poly_shift(algebra, poly_scale(algebra, difference, greater ? 1 : -1), -strict), FACT_NATURAL,
-                     facts);
+    return walk_fact(walk, poly_shift(algebra, poly_scale(algebra, difference, greater ? 1 : -1), -strict),
+                     FACT_NATURAL, facts);
 }
 
 const Fact *conditions_at(Walk *walk, Context *context, CfgBlock *block)

@@ -101,7 +101,8 @@ static bool lies_outside(const Base *base, const Base *elements)
 {
     if (elements->kind != BASE_OWNED || elements->container->kind != TYPE_VECTOR)
         return false;
-    for (const Base *holder = elements->from.base; holder; holder = holder->kind == BASE_OWNED ? holder->from.base : NULL)
+    for (const Base *holder = elements->from.base; holder;
+         holder = holder->kind == BASE_OWNED ? holder->from.base : NULL)
         if (holder == base && base->span == SPAN_LOOP)
             return true;
     return base->kind == BASE_OBJECT;

@@ -44,14 +44,16 @@ static bool is_counter(const CfgLoop *loop, LLVMValueRef global, GPtrArray *call
     bool read = false;
     EACH_USE (use, global) {
         LLVMValueRef user = LLVMGetUser(use);
-        if (!is_plain_access(user, global) || g_ptr_array_find(callees, LLVMGetBasicBlockParent(LLVMGetInstructionParent(user)), NULL))
+        if (!is_plain_access(user, global) ||
+            g_ptr_array_find(callees, LLVMGetBasicBlockParent(LLVMGetInstructionParent(user)), NULL))
             return false;
         read |= LLVMIsALoadInst(user) && cfg_loop_defines(loop, user);
     }
     return read && !LLVMIsThreadLocal(global);
 }
 
-static LLVMValueRef localize(const Program *program, const CfgLoop *loop, const CfgBlock *preheader, LLVMValueRef global)
+static LLVMValueRef localize(const Program *program, const CfgLoop *loop, const CfgBlock *preheader,
+                             LLVMValueRef global)
 {
     LLVMBuilderRef builder = LLVMCreateBuilderInContext(program->module->context);
     LLVMTypeRef type = LLVMGlobalGetValueType(global);
@@ -87,7 +89,8 @@ void counters_localize(Program *program, const CfgLoop *loop, const CfgBlock *pr
     g_autoptr(GPtrArray) callees = globals->len ? find_callees(loop) : NULL;
     EACH (Value, global, globals) {
         const Variable *variable = types_global(program->types, global);
-        if (callees && variable->kind == ROOT_GLOBAL && variable->type && variable->type->kind != TYPE_RECORD && is_counter(loop, global, callees))
+        if (callees && variable->kind == ROOT_GLOBAL && variable->type && variable->type->kind != TYPE_RECORD &&
+            is_counter(loop, global, callees))
             g_hash_table_insert(variables, localize(program, loop, preheader, global), (void *)variable);
     }
 }

@@ -20,7 +20,8 @@ typedef struct {
 // Manipulators such as std::setw are inline, and change the stream's object directly.
 static const char *stream_of(const Base *base)
 {
-    static const char *const streams[][2] = {{"_ZSt4cout", "stdout"}, {"_ZSt4cerr", "stderr"}, {"_ZSt4clog", "stderr"}, {"_ZSt3cin", "stdin"}};
+    static const char *const streams[][2] = {
+        {"_ZSt4cout", "stdout"}, {"_ZSt4cerr", "stderr"}, {"_ZSt4clog", "stderr"}, {"_ZSt3cin", "stdin"}};
     for (gsize i = 0; LLVMIsAGlobalVariable(base->site.value) && i < G_N_ELEMENTS(streams); i++)
         if (g_str_equal(ir_name(base->site.value), streams[i][0]))
             return g_intern_static_string(streams[i][1]);
@@ -30,7 +31,8 @@ static const char *stream_of(const Base *base)
 static void add_effect(Round *round, Effect effect)
 {
     if (effect.place.base && stream_of(effect.place.base))
-        effect = (Effect){.touch.site = effect.touch.site, .state = stream_of(effect.place.base), .writes = effect.writes};
+        effect =
+            (Effect){.touch.site = effect.touch.site, .state = stream_of(effect.place.base), .writes = effect.writes};
     const Base *base = effect.place.base;
     if (base && LLVMIsAGlobalValue(base->site.value) &&
         (!LLVMIsAGlobalVariable(base->site.value) || LLVMIsGlobalConstant(base->site.value)))

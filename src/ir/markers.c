@@ -125,7 +125,8 @@ static void mark_cells(Marking *marking, LLVMValueRef address, LLVMTypeRef type,
         LLVMValueRef before = LLVMBuildLoad2(marking->builder, type, pointer, "");
         LLVMValueRef store = LLVMBuildStore(marking->builder, build_marker(marking, MARK_ENTRY, mark, before), pointer);
         LLVMContextRef context = marking->program->module->context;
-        LLVMSetMetadata(store, store_tag(marking->program), LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, NULL, 0)));
+        LLVMSetMetadata(store, store_tag(marking->program),
+                        LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, NULL, 0)));
     }
     position_at_top(marking);
     build_marker(marking, MARK_TOP, mark,

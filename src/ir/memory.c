@@ -30,7 +30,8 @@ static void match_effects(const Conclusion *conclusion, const TraceDependence *d
                         to->writes == (dependence->kind != DEPENDENCE_FLOW);
             bool sole = sources->len == 1 && sinks->len == 1 && conclusion->detector == DETECTOR_DYNAMIC;
             Sighting sighting = {dependence, from, to};
-            if (fits && effect_ran(conclusion, from) && effect_ran(conclusion, to) && (sole || group_meets(from->group, to->group)))
+            if (fits && effect_ran(conclusion, from) && effect_ran(conclusion, to) &&
+                (sole || group_meets(from->group, to->group)))
                 g_array_append_val(sightings, sighting);
         }
     }

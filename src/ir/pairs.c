@@ -94,4 +94,3 @@ bool pairs_settle(Conclusion *conclusion, Storage *storage, const Group *group, 
         add_conflict_hazard(conclusion, storage, settlement, pairing.write, pairing.other);
     return settlement->by_index;
 }
-

@@ -240,7 +240,8 @@ void registers_conclude(Conclusion *conclusion, const Group *group)
     g_autoptr(GArray) assignments = g_array_new(FALSE, FALSE, sizeof(Way));
     g_autoptr(GPtrArray) web = g_ptr_array_new();
     storage->always_written = !find_assignments(conclusion, group->phi, assignments, web);
-    storage->live_out = storage->path->kind == ROOT_GLOBAL || storage->path->kind == ROOT_STATIC || is_live_out(conclusion, web, assignments);
+    storage->live_out = storage->path->kind == ROOT_GLOBAL || storage->path->kind == ROOT_STATIC ||
+                        is_live_out(conclusion, web, assignments);
     storage->ran = false;
     for (guint i = 0; i < assignments->len; i++) {
         Access *access = assignment_access(conclusion, group, g_array_index(assignments, Way, i));

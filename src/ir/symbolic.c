@@ -262,7 +262,8 @@ const char *touch_type(const Walk *walk, Touch touch)
     enum { TBAA = 1, TAG_ACCESS_TYPE = 1 };
     const IrModule *module = walk->program->module;
     LLVMValueRef instruction = touch.site.value;
-    LLVMValueRef tag = LLVMIsALoadInst(instruction) || LLVMIsAStoreInst(instruction) ? LLVMGetMetadata(instruction, TBAA) : NULL;
+    LLVMValueRef tag =
+        LLVMIsALoadInst(instruction) || LLVMIsAStoreInst(instruction) ? LLVMGetMetadata(instruction, TBAA) : NULL;
     LLVMMetadataRef type = tag ? debug_operand(module, LLVMValueAsMetadata(tag), TAG_ACCESS_TYPE) : NULL;
     const char *name = debug_string_operand(module, type, 0);
     static const char *const told_apart[] = {"double", "float", "any pointer", "int", "long", NULL};

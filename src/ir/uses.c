@@ -117,7 +117,8 @@ static bool is_live_out(const Conclusion *conclusion, const Group *group)
             return true;
     }
     bool spare = conclusion->trace && conclusion->trace->complete && !group->op && !group->leader;
-    return any_access(&(Readers){.walk = conclusion->walk, .group = group, .spare_own_scratch = spare}, pointsto_may_be_read, reads_later);
+    return any_access(&(Readers){.walk = conclusion->walk, .group = group, .spare_own_scratch = spare},
+                      pointsto_may_be_read, reads_later);
 }
 
 // One more than the largest first index, if that has the same form for every access and none is negative.
@@ -177,5 +178,6 @@ void uses_describe(Conclusion *conclusion, const Group *group, Storage *storage)
     storage->extent = find_extent(conclusion, group);
     if (storage->role == ROLE_REDUCTION)
         storage->steers =
-            storage->value == VALUE_POINTER || any_access(&(Readers){.walk = conclusion->walk, .group = group}, pointsto_may_be_read, steers);
+            storage->value == VALUE_POINTER ||
+            any_access(&(Readers){.walk = conclusion->walk, .group = group}, pointsto_may_be_read, steers);
 }

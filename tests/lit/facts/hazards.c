@@ -149,3 +149,83 @@ int main(int argc, char **argv)
     printf("%g %g\n", a[3], nodes[1].value);
     return argc < 3;
 }
+
+// CHECK-LABEL: {{^}}overlap:
+// CHECK-SAME: map guarded
+// CHECK-NEXT: storage: i=counter to[]=disjoint{{$}}
+// CHECK-NEXT: hazard overlap: [to + 1, to + n) does not overlap [from, from + (n - 1)){{$}}
+// CHECK-LABEL: {{^}}lag:
+// CHECK-SAME: map guarded
+// CHECK-NEXT: storage: i=counter v[]=disjoint{{$}}
+// CHECK-NEXT: hazard overlap: lag == 0 || 0 >= lag + n || lag >= n{{$}}
+// CHECK-LABEL: {{^}}stride:
+// CHECK-SAME: map guarded
+// CHECK-NEXT: storage: a[]=disjoint i=counter{{$}}
+// CHECK-NEXT: hazard overlap: stride >= width{{$}}
+// CHECK-LABEL: {{^}}digits:
+// CHECK-SAME: map guarded
+// CHECK-NEXT: storage: a[]=disjoint b=counter{{$}}
+// CHECK-NEXT: hazard index: width >= 2L * across{{$}}
+// CHECK-LABEL: {{^}}index:
+// CHECK-SAME: map guarded
+// CHECK-NEXT: storage: a[]=disjoint i=counter{{$}}
+// CHECK-NEXT: hazard index: index[i] differs in every iteration{{$}}
+// CHECK-LABEL: {{^}}two_indices:
+// CHECK-SAME: map none
+// CHECK-NEXT: storage: a[]=disjoint i=counter{{$}}
+// CHECK-NEXT: hazard index: open{{$}}
+// CHECK: reason: which element `a[index[i]]` writes depends on data, so on another input a different iteration could reach it as `a[index[i] % n]`
+// CHECK-LABEL: {{^}}gather:
+// CHECK-SAME: map none
+// CHECK-NEXT: storage: i=counter to[]=disjoint{{$}}
+// CHECK-NEXT: hazard overlap: open{{$}}
+// CHECK-LABEL: {{^}}own_ranges:
+// CHECK-SAME: map guarded
+// CHECK-NEXT: storage: i=counter values[]=disjoint{{$}}
+// CHECK-NEXT: hazard index: the 8L * start[i + 1] - 8L * start[i] bytes at values + start[i] are apart in every iteration{{$}}
+// CHECK-LABEL: {{^}}shared_rows:
+// CHECK-SAME: map guarded
+// CHECK-NEXT: storage: i=counter row[][]=disjoint{{$}}
+// CHECK-NEXT: hazard index: the 8L * width bytes at row[i] are apart in every iteration{{$}}
+// CHECK-LABEL: {{^}}flag:
+// CHECK-SAME: map guarded
+// CHECK-NEXT: storage: a[]=disjoint gain=disjoint i=counter{{$}}
+// CHECK-NEXT: hazard untried: options->mode != 3{{$}}
+// CHECK-LABEL: {{^}}printing:
+// CHECK-SAME: map none
+// CHECK-NEXT: storage: a[]=disjoint i=counter stdout=disjoint{{$}}
+// CHECK-NEXT: hazard untried: open{{$}}
+// CHECK: reason: this call never ran, and would use stdout, which keeps order
+// CHECK-LABEL: {{^}}error_exit:
+// CHECK-SAME: map proven
+// CHECK-NEXT: storage: a[]=disjoint i=counter{{$}}
+// CHECK-LABEL: {{^}}success_exit:
+// CHECK-SAME: map none
+// CHECK-NEXT: storage: a[]=disjoint i=counter{{$}}
+// CHECK-NEXT: hazard exit: open{{$}}
+// CHECK-LABEL: {{^}}unused_break:
+// CHECK-SAME: map none
+// CHECK-NEXT: storage: a[]=disjoint i=counter{{$}}
+// CHECK-NEXT: hazard exit: open{{$}}
+// CHECK-LABEL: {{^}}skipped_reset:
+// CHECK-SAME: map tested
+// CHECK-NEXT: storage: a[]=disjoint i=counter scratch[]=scratch{{$}}
+// CHECK-NEXT: hazard untried: !keep{{$}}
+// CHECK-LABEL: {{^}}sparse_scratch:
+// CHECK-SAME: map none
+// CHECK-NEXT: storage: a[]=disjoint i=counter scratch[]=scratch{{$}}
+// CHECK-NEXT: hazard index: open{{$}}
+// CHECK: reason: on another input, `scratch[(index[i] + keep) & 15]` could be an element that only an earlier iteration wrote, as `scratch[index[i] & 15]`
+// CHECK-LABEL: {{^}}skipped_assignment:
+// CHECK-SAME: map none
+// CHECK-NEXT: storage: a[]=disjoint i=counter last=scratch{{$}}
+// CHECK-NEXT: hazard untried: open{{$}}
+// CHECK: reason: on a path that never ran, `last` keeps an earlier iteration's value up to here
+// CHECK-LABEL: {{^}}global_counter:
+// CHECK-SAME: map proven
+// CHECK-NEXT: storage: index[]=disjoint k=counter nodes[].friend=disjoint row[]=disjoint start[]=disjoint{{$}}
+// CHECK-LABEL: {{^}}neighbours:
+// CHECK-SAME: map none
+// CHECK-NEXT: storage: i=counter nodes[].value=disjoint{{$}}
+// CHECK-NEXT: hazard index: open{{$}}
+// CHECK: reason: which element `nodes[i].value` writes depends on data, so on another input a different iteration could reach it as `nodes[i].friend->value`

@@ -102,3 +102,68 @@ again: // jump
     while (--at > 0);
     std::printf(" %ld %d %d %d %g %g %g %d %d\n", tally.sum(), where, second, level, z[1].real(), area, grid[3][1], w[5] + even[2], links[2].value);
 }
+
+// CHECK-LABEL: {{^}}generic:
+// CHECK-SAME: map proven
+// CHECK-NEXT: storage: body.w[]=disjoint i=counter{{$}}
+// CHECK-LABEL: {{^}}macro_recursion:
+// CHECK-SAME: map proven
+// CHECK-NEXT: storage: i=counter v[]=disjoint{{$}}
+// CHECK-LABEL: {{^}}nested_vectors:
+// CHECK-SAME: map proven
+// CHECK-NEXT: storage: grid[][]=disjoint i=counter{{$}}
+// CHECK-LABEL: {{^}}transpose:
+// CHECK-SAME: map none
+// CHECK-NEXT: storage: grid[][]=disjoint i=counter{{$}}
+// CHECK-NEXT: hazard index: open{{$}}
+// CHECK: reason: which element `grid[i][j]` writes depends on data, so on another input a different iteration could reach it as `grid[j][i]`
+// CHECK-LABEL: {{^}}members:
+// CHECK-SAME: reduce proven
+// CHECK-NEXT: storage: tally.lowest=reduction(min) tally.total=reduction(+){{$}}
+// CHECK-LABEL: {{^}}last_maximum:
+// CHECK-SAME: reduce proven
+// CHECK-NEXT: storage: best=reduction(max) i=counter where=follower{{$}}
+// CHECK-LABEL: {{^}}runner_up:
+// CHECK-SAME: ordered
+// CHECK-NEXT: storage: best=carried i=counter second=scratch{{$}}
+// CHECK: reason: this reads `best`, and line {{[0-9]+}} wrote it in an earlier iteration
+// CHECK-LABEL: {{^}}saturating:
+// CHECK-SAME: ordered
+// CHECK-NEXT: storage: i=counter level=carried{{$}}
+// CHECK: reason: this reads `level`, and line {{[0-9]+}} wrote it in an earlier iteration
+// CHECK-LABEL: {{^}}complex_bins:
+// CHECK-SAME: reduce proven
+// CHECK-NEXT: storage: i=counter z[]=reduction(+){{$}}
+// CHECK-LABEL: {{^}}cleared:
+// CHECK-SAME: map proven
+// CHECK-NEXT: storage: factors=scratch factors[]=scratch i=counter w[]=disjoint{{$}}
+// CHECK-LABEL: {{^}}virtual_call:
+// CHECK-SAME: reduce proven
+// CHECK-NEXT: storage: area=reduction(+){{$}}
+// CHECK-LABEL: {{^}}packed:
+// CHECK-SAME: ordered
+// CHECK-NEXT: storage: even[]=carried i=counter{{$}}
+// CHECK: reason: this reads `even[i]`, and line {{[0-9]+}} wrote `even[i]` in an earlier iteration
+// CHECK-LABEL: {{^}}unknown_call:
+// CHECK-SAME: unknown none
+// CHECK-NEXT: storage: i=counter w[]=disjoint{{$}}
+// CHECK-NEXT: hazard call: open{{$}}
+// CHECK: reason: what the call of `alarm` reads and writes is not known
+// CHECK-LABEL: {{^}}generator:
+// CHECK-SAME: ordered
+// CHECK-NEXT: storage: i=counter rand=carried w[]=disjoint{{$}}
+// CHECK: reason: every iteration draws from the one random generator `rand`, which is the bottleneck
+// CHECK-LABEL: {{^}}stream:
+// CHECK-SAME: ordered
+// CHECK-NEXT: storage: i=counter stdout=carried{{$}}
+// CHECK: reason: this call uses stdout, and such calls do not commute
+// CHECK-LABEL: {{^}}list:
+// CHECK-SAME: ordered
+// CHECK-NEXT: storage: link->value=disjoint link=carried{{$}}
+// CHECK: reason: this reads `link`, and line {{[0-9]+}} wrote it in an earlier iteration
+// CHECK-LABEL: {{^}}jump:
+// CHECK-SAME: map proven
+// CHECK-NEXT: storage: at=counter w[]=disjoint{{$}}
+// CHECK-LABEL: {{^}}bottom:
+// CHECK-SAME: map proven
+// CHECK-NEXT: storage: at=counter w[]=disjoint{{$}}
