@@ -44,6 +44,7 @@ static bool passes_race_check(Search *search, Candidate *candidate, Location *cu
     }
     json_decref(search->result->race_check);
     search->result->race_check = race_check_json(&check);
+    search->race_checked = candidate;
     return true;
 }
 
@@ -218,12 +219,14 @@ bool search_salvage(Search *search)
 {
     Candidate *best = search->best;
     // Races are covered only by a completed test, and a faint gain only by the final timing.
-    if (best->number == 0 || !candidate_is_fit(best) || best->races || search->time > 1 - GAIN_CLEAR)
+    if (!g_hash_table_contains(search->screened, best) || !candidate_is_fit(best) || best->races ||
+        search->time > 1 - GAIN_CLEAR)
         return false;
     Speedup speedup = best->timing;
     if (best->rival != 0 || !speedup.rounds)
         speedup = (Speedup){.ratio = 1 / search->time, .high = INFINITY};
-    g_clear_pointer(&search->result->race_check, json_decref);
+    if (search->race_checked != best)
+        g_clear_pointer(&search->result->race_check, json_decref);
     if (search->budget.all_seconds > SALVAGE_RUN_SECONDS)
         return crown(search, best, speedup);
 

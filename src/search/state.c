@@ -90,7 +90,8 @@ void search_screen(Search *search, const GPtrArray *candidates)
 {
     g_autoptr(GPtrArray) fresh = g_ptr_array_new();
     EACH (Candidate, candidate, candidates)
-        if (candidate->number && g_hash_table_add(search->screened, candidate))
+        if (candidate->number && !g_hash_table_contains(search->screened, candidate) &&
+            !g_ptr_array_find(fresh, candidate, NULL))
             g_ptr_array_add(fresh, candidate);
     if (search->error || !fresh->len)
         return;
@@ -104,6 +105,7 @@ void search_screen(Search *search, const GPtrArray *candidates)
         progress_status("checking candidate %u", candidate->number);
         if (candidate_is_fit(candidate) && !search->lab->check(search->lab, candidate, LAB_SCREEN, &search->error))
             return;
+        g_hash_table_add(search->screened, candidate);
     }
 }
 

@@ -17,11 +17,12 @@ typedef struct {
     Lab *lab;
     Budget budget;
     Result *result;
-    GPtrArray *prospects; // Prospect, hottest first
-    GHashTable *known;    // plan_key -> Candidate
-    GHashTable *screened; // set of Candidate
-    Candidate *best;      // the versions of the chosen prospects; the original if there are none
-    double time;          // of `best`, the original taking 1
+    GPtrArray *prospects;          // Prospect, hottest first
+    GHashTable *known;             // plan_key -> Candidate
+    GHashTable *screened;          // set of Candidate
+    Candidate *best;               // the versions of the chosen prospects; the original if there are none
+    double time;                   // of `best`, the original taking 1
+    const Candidate *race_checked; // the one that the result's race check is about
     guint contests;
     guint plans_tested; // by the statistical test
     GError *error;
