@@ -39,9 +39,9 @@ static guint covered_steps(const Site *site, const Storage *storage)
 {
     const Path *path = storage->path;
     guint lowest = path->kind == ROOT_THIS ? 2 : 0;
-    for (guint steps = path->steps->len; steps-- > lowest && path_step(path, steps)->kind == PATH_FIELD;)
-        if ((steps == 0 || path_step(path, steps - 1)->kind != PATH_POINTER) && moves_as_one(site, storage, steps))
-            return steps;
+    for (guint end = path->steps->len; end > lowest && path_step(path, end - 1)->kind == PATH_FIELD; end--)
+        if ((end == 1 || path_step(path, end - 2)->kind != PATH_POINTER) && moves_as_one(site, storage, end - 1))
+            return end - 1;
     return path->steps->len;
 }
 
