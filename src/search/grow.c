@@ -9,6 +9,8 @@
 #define DISAPPOINTING 0.6
 // Batches of variations for a loop whose best guess is wrong or slow.
 #define RESCUE_BATCHES 2
+// Candidates that may fail their screening before a spent budget ends the search.
+#define LEAST_CANDIDATES 3
 
 // A group is a list of Prospects, none inside another.
 static double group_gain(const GPtrArray *group)
@@ -141,11 +143,23 @@ static GPtrArray *next_group(const Search *search)
     return group;
 }
 
+// Without a plan there is nothing to save the time for, and even a spent budget allows a few tries at one contest.
+static bool may_go_on(const Search *search)
+{
+    if (search->error || !candidate_is_fit(search->best))
+        return false;
+    bool barely_begun = search->contests == 0 && search->result->candidates->len <= LEAST_CANDIDATES;
+    if (search->best->number == 0 && (barely_begun || search_now(search) < budget_end(&search->budget)))
+        return true;
+    return search_has_time(search);
+}
+
 // Accuracy first: looks for a version of the same shape that is right, and makes it the current one.
 static bool repair(Search *search, Prospect *prospect)
 {
-    Version *safest = version_safest(prospect->version);
-    for (guint batch = 0; batch < RESCUE_BATCHES && (batch == 0 || search_has_time(search)); batch++) {
+    g_autoptr(Version) safest = version_safest(prospect->version);
+    for (guint batch = 0; batch < RESCUE_BATCHES && (batch == 0 ? may_go_on(search) : search_has_time(search));
+         batch++) {
         g_autoptr(GPtrArray) versions = prospect_variations(prospect, SEARCH_BATCH - (safest != NULL), PURPOSE_RESCUE);
         if (safest)
             g_ptr_array_insert(versions, 0, g_steal_pointer(&safest));
@@ -170,7 +184,7 @@ static void sift(Search *search, const GPtrArray *group, GPtrArray *sound)
         g_ptr_array_extend(sound, (GPtrArray *)group, NULL, NULL);
     } else if (!search->error && group->len == 1) {
         group_retire(group, OUTCOME_FAILED, candidate);
-    } else if (!search->error) {
+    } else if (may_go_on(search)) {
         g_autoptr(GPtrArray) first = group_half(group, 0);
         g_autoptr(GPtrArray) second = group_half(group, 1);
         g_autoptr(GPtrArray) both = g_ptr_array_new();
@@ -237,16 +251,6 @@ static void try_group(Search *search, const GPtrArray *group)
         prospect_retire(only, OUTCOME_FAILED, candidate);
     else if (prospect_gain(only) < GAIN_CLEAR * search->time || !rescue(search, only, candidate->timing.ratio))
         prospect_retire(only, OUTCOME_NO_GAIN, candidate);
-}
-
-// Without a plan there is nothing to save the time for, and even a spent budget allows one contest.
-static bool may_go_on(const Search *search)
-{
-    if (search->error || !candidate_is_fit(search->best))
-        return false;
-    if (search->best->number == 0 && (search->contests == 0 || search_now(search) < budget_end(&search->budget)))
-        return true;
-    return search_has_time(search);
 }
 
 void search_grow(Search *search)

@@ -436,6 +436,14 @@ SCRIPTED(faint_loops_do_not_ride_on_a_hot_one)
     expect_plan(script, 3, "1:threads");
 }
 
+SCRIPTED(bisection_keeps_to_the_budget)
+{
+    for (int i = 0; i < 64; i++)
+        add_parallel(script, 0.015, NULL, FLAW_WRONG);
+    expect_plan(script, 4, "");
+    g_assert_cmpfloat(script->clock, <=, 5);
+}
+
 SCRIPTED(ctrl_c_keeps_the_best_so_far)
 {
     add_parallel(script, 0.5, NULL, FLAW_NONE);
@@ -522,6 +530,7 @@ int main(int argc, char **argv)
     ADD(a_rejected_plan_gives_way_to_the_next_best);
     ADD(a_short_budget_is_kept_and_still_covers_every_loop);
     ADD(faint_loops_do_not_ride_on_a_hot_one);
+    ADD(bisection_keeps_to_the_budget);
     ADD(ctrl_c_keeps_the_best_so_far);
     ADD(ctrl_c_delivers_no_wrong_plan);
     ADD(force_skips_the_timing_verdict);
