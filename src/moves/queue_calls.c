@@ -20,7 +20,7 @@ static bool is_call(const Node *node)
 
 static bool is_indirect(const Node *node)
 {
-    if (node->kind != NODE_CALL)
+    if (node->kind != NODE_CALL || (!node->decl && node_is_pure(node)))
         return false;
     if (!node->decl || node->decl->kind != DECL_FUNCTION || node->decl->is_virtual)
         return true;

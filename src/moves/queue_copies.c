@@ -17,7 +17,7 @@ bool queue_can_copy(const Flow *flow, const Datum *datum)
     if (!variable || variable->type->reference || variable->bit_field || !queue_can_hold(variable->type))
         return false;
     EACH (Datum, part, flow->data)
-        if (part->variable == variable && !part->original && (part->kind != DATUM_ORDERED || datum_is_aliased(part)))
+        if (part->variable == variable && !part->original && (part->kind != DATUM_ORDERED || part->aliased))
             return false;
     const Type *type = variable->type;
     if (!type->plain)

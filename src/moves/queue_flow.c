@@ -38,9 +38,9 @@ static void weigh_pieces(Flow *flow)
 
 Flow *flow_new(const Site *site, Premises premises)
 {
-    static void (*const phases[])(Flow *) = {queue_pieces, weigh_pieces, queue_state,  queue_terms,
-                                             queue_relays, queue_values, queue_copies, queue_outcomes,
-                                             queue_pin,    queue_stages, queue_slot};
+    static void (*const phases[])(Flow *) = {queue_pieces,   weigh_pieces, queue_state,  queue_variables,
+                                             queue_terms,    queue_relays, queue_values, queue_copies,
+                                             queue_outcomes, queue_pin,    queue_stages, queue_slot};
     Flow *flow = g_new0(Flow, 1);
     flow->site = site;
     flow->premises = premises;
@@ -174,13 +174,6 @@ void piece_add_errand(Piece *helper, ErrandKind kind, const Node *node, const ch
 void datum_touch(Datum *datum, Touch touch)
 {
     g_ptr_array_add(datum->touches, g_memdup2(&touch, sizeof touch));
-}
-
-// A short string points into itself, which the facts count as a second path.
-bool datum_is_aliased(const Datum *datum)
-{
-    return datum->storage && datum->storage->aliased &&
-           !(datum->variable && type_is_standard(datum->variable->type, "basic_string"));
 }
 
 bool datum_is_written(const Datum *datum)

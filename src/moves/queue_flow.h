@@ -92,6 +92,7 @@ struct Datum {
     const Storage *storage; // may be NULL
     const Type *type;       // DATUM_LOCAL; NULL for a test's outcome
     GPtrArray *touches;     // Touch
+    bool aliased;           // the loop may reach its variable through a pointer from outside
 
     // DATUM_LOCAL.
     const Piece *definition; // gives it a value before any other piece touches it; NULL if none is sure to
@@ -166,13 +167,19 @@ static inline bool span_holds(Span span, guint offset)
     return span.begin <= offset && offset < span.end;
 }
 
+// The number of steps of the path that spell its variable.
+static inline guint path_variable_steps(const Path *path)
+{
+    return path->kind == ROOT_THIS ? 2 : 0;
+}
+
 bool piece_in_header(const Piece *piece);
 // Whether a draw, a seed or a relay is needed: it is in another stage than the piece that it serves.
 bool piece_assists(const Piece *helper);
 // Does nothing if the helper has that errand already.
 void piece_add_errand(Piece *helper, ErrandKind kind, const Node *node, const char *target);
 void datum_touch(Datum *datum, Touch touch);
-bool datum_is_aliased(const Datum *datum);
+
 bool datum_is_written(const Datum *datum);
 bool datum_touched_by(const Datum *datum, const Piece *piece);
 bool datum_touched_in(const Datum *datum, guint stage);
@@ -186,6 +193,7 @@ bool access_passes(const Access *access, const Node *node);
 // The phases of flow_new, in order.
 void queue_pieces(Flow *flow);
 void queue_state(Flow *flow);
+void queue_variables(Flow *flow);
 void queue_terms(Flow *flow);
 void queue_relays(Flow *flow);
 void queue_values(Flow *flow);
@@ -195,6 +203,7 @@ void queue_pin(Flow *flow);
 void queue_stages(Flow *flow);
 void queue_slot(Flow *flow);
 
+bool queue_is_misplaced(const Flow *flow, const Datum *datum, const Access *access);
 // Whether a piece that only reads this ordered datum could read a copy instead.
 bool queue_can_copy(const Flow *flow, const Datum *datum);
 // Whether a member of the queue's slots can have this type.

@@ -1,4 +1,4 @@
-// Lists what a loop touches: the storage of the facts, and the variables of the syntax.
+// Lists the storage that a loop touches and decides, from its role and its hazards, how the stages may share it.
 #include "base/each.h"
 #include "moves/queue_calls.h"
 #include "moves/queue_flow.h"
@@ -70,9 +70,18 @@ static bool is_moot(const Flow *flow, const Access *access)
     return false;
 }
 
+// An object that lives in registers may be said to change in the header, which does not name it.
+bool queue_is_misplaced(const Flow *flow, const Datum *datum, const Access *access)
+{
+    const Piece *piece = flow_piece_at(flow, access_offset(flow, access));
+    return datum->variable && datum->variable->scope == SCOPE_LOCAL && !datum->aliased && access->stack->len == 1 &&
+           piece && piece->kind == PIECE_ADVANCE && piece->node && piece->node->kind == NODE_UNARY &&
+           !node_mentions(piece->node, datum->variable);
+}
+
 static void touch_access(Flow *flow, Datum *datum, const Access *access)
 {
-    if (!access || is_moot(flow, access))
+    if (!access || is_moot(flow, access) || queue_is_misplaced(flow, datum, access))
         return;
     guint offset = access_offset(flow, access);
     if (flow->init && span_holds(flow->init->span, offset))
@@ -116,7 +125,7 @@ static bool is_plain_scratch(const Flow *flow, const Datum *datum)
 {
     const Storage *storage = datum->storage;
     return datum->variable && datum->variable->scope != SCOPE_MEMBER && !is_read_later(flow, datum) &&
-           !storage->in_callee && !datum_is_aliased(datum) && datum->variable->type->copyable &&
+           !storage->in_callee && !datum->aliased && datum->variable->type->copyable &&
            datum->variable->type->size <= MOST_LOCAL_BYTES;
 }
 
@@ -179,19 +188,13 @@ static DatumKind storage_kind(const Flow *flow, const Datum *datum)
     return has_answer(flow, storage) ? DATUM_PRIVATE : DATUM_ORDERED;
 }
 
-// The number of steps of the path that spell its variable.
-static guint variable_steps(const Path *path)
-{
-    return path->kind == ROOT_THIS ? 2 : 0;
-}
-
 // The variable that the storage lies in or is owned by, or NULL.
 static const Decl *storage_variable(const Flow *flow, const Storage *storage)
 {
     const Path *path = storage->path;
     if (path->kind == ROOT_LIBRARY || path->kind == ROOT_UNKNOWN)
         return NULL;
-    for (guint i = variable_steps(path); i < path->steps->len; i++)
+    for (guint i = path_variable_steps(path); i < path->steps->len; i++)
         if (path_step(path, i)->kind == PATH_POINTER || path_step(path, i)->kind == PATH_REFERENCE)
             return NULL;
     return site_root(flow->site, storage);
@@ -250,6 +253,22 @@ static bool is_in_plain_sight(const Flow *flow, const Datum *datum)
     return !datum->storage->aliased;
 }
 
+// The facts see a second path where a string points into itself, or a library call may write past one member.
+static bool is_aliased(const Flow *flow, const Datum *datum)
+{
+    const Decl *variable = datum->variable;
+    if (!datum->storage->aliased || !variable)
+        return datum->storage->aliased;
+    if (type_is_standard(variable->type, "basic_string"))
+        return false;
+    const Node *loop = flow->site->statement;
+    g_autoptr(GPtrArray) uses = node_uses(node_enclosing(loop, NODE_FUNCTION), variable);
+    EACH (Node, use, uses)
+        if (usage_takes_address(usage_of(use)) && !node_inside(use, loop))
+            return true;
+    return variable->scope != SCOPE_LOCAL || !variable->type->plain;
+}
+
 static void list_storage(Flow *flow)
 {
     const Loop *loop = flow->site->loop;
@@ -257,6 +276,7 @@ static void list_storage(Flow *flow)
         Datum *datum = flow_add_datum(flow, DATUM_OWN, storage->name);
         datum->storage = storage;
         datum->variable = storage_variable(flow, storage);
+        datum->aliased = is_aliased(flow, datum);
         datum->kind = storage_kind(flow, datum);
         if (is_in_plain_sight(flow, datum))
             continue;
@@ -273,180 +293,6 @@ static void list_storage(Flow *flow)
     }
     order_moving_elements(flow);
     order_whole_objects(flow);
-}
-
-// Whether a use such as `box.size.x` may lie in the storage, going by the fields that both name.
-static bool use_may_reach(const Node *use, const Path *path)
-{
-    for (guint i = variable_steps(path); i < path->steps->len && path_step(path, i)->kind == PATH_FIELD; i++) {
-        if (!use->type->plain || g_str_has_prefix(use->type->canonical, "union "))
-            return true;
-        use = use->parent;
-        if (!node_is(use, NODE_MEMBER, ".") || !use->decl || use->decl->kind != DECL_FIELD)
-            return true;
-        if (use->name != path_step(path, i)->field)
-            return false;
-    }
-    return true;
-}
-
-static bool seen_in_callee(const Storage *storage)
-{
-    EACH (Access, access, storage->accesses)
-        if (access->stack->len > 1)
-            return true;
-    return false;
-}
-
-// The facts are complete for memory. Only a variable that may live in registers needs the syntax's worst case.
-static void touch_shared_use(Datum *datum, const Node *use)
-{
-    const Storage *storage = datum->storage;
-    if (storage && !use_may_reach(use, storage->path))
-        return;
-    const Type *type = datum->variable->type;
-    Usage usage = usage_of(use);
-    bool in_memory = storage && (storage->path->kind != ROOT_LOCAL || type->kind == TYPE_ARRAY || !type->plain ||
-                                 seen_in_callee(storage));
-    if (in_memory) {
-        EACH (Touch, touch, datum->touches)
-            if (touch->access && span_holds(node_statement_span(node_statement(use)), touch->offset)) {
-                datum_touch(datum, (Touch){.offset = use->span.begin, .use = use});
-                return;
-            }
-        if (usage_takes_address(usage) && type->kind == TYPE_RECORD && type->plain)
-            return;
-    }
-    datum_touch(datum, (Touch){.offset = use->span.begin, .use = use, .writes = !in_memory && usage_writes(usage)});
-}
-
-static Datum *add_local(Flow *flow, const Decl *variable, const GPtrArray *uses)
-{
-    Datum *datum = flow_add_datum(flow, DATUM_LOCAL, variable->name);
-    datum->variable = variable;
-    datum->type = variable->type;
-    bool constant =
-        variable->type->constant || (variable->scope == SCOPE_STATIC && decl_inside(variable, flow->site->body));
-    EACH (Node, use, uses) {
-        bool declares = use->kind == NODE_VARIABLE;
-        Usage usage = declares ? USAGE_KILL : variable->type->reference ? USAGE_READ : usage_of(use);
-        guint offset = declares ? source_offset(use->file, variable->where) : use->span.begin;
-        const Piece *piece = flow_piece_at(flow, offset);
-        if (piece)
-            datum_touch(
-                datum, (Touch){.offset = offset, .use = use, .writes = declares || (!constant && usage_writes(usage))});
-        datum->escapes |= usage_takes_address(usage);
-    }
-    return datum;
-}
-
-// Whether a variable from outside the body carries nothing from one iteration to the next, nor out of the loop.
-static bool is_local(const Flow *flow, const Decl *variable, const GPtrArray *uses, const GPtrArray *parts)
-{
-    EACH (Datum, part, parts)
-        if (part->kind != DATUM_LOCAL)
-            return false;
-    EACH (Node, use, uses) {
-        const Piece *piece = flow_piece_at(flow, use->span.begin);
-        if (piece && piece->kind == PIECE_LEAVE && usage_writes(usage_of(use)) && usage_of(use) != USAGE_ESCAPE)
-            return false;
-        if (piece && piece_in_header(piece) && !parts->len)
-            return false;
-    }
-    return parts->len || (variable->scope == SCOPE_LOCAL && usage_of(g_ptr_array_index(uses, 0)) == USAGE_KILL);
-}
-
-static bool is_assigned(const Decl *variable, const GPtrArray *uses)
-{
-    if (variable->scope != SCOPE_LOCAL || variable->type->reference)
-        return false;
-    EACH (Node, use, uses)
-        if (usage_of(use) == USAGE_KILL || usage_of(use) == USAGE_WRITE)
-            return true;
-    return false;
-}
-
-static bool reads_initial_value(const Flow *flow, const Decl *variable)
-{
-    EACH (Path, input, flow->site->loop->inputs)
-        if (input->root == variable->name && path_in_place(input))
-            return true;
-    return !variable->type->plain;
-}
-
-// Replaces the variable's parts by one datum. The accesses stay, since some go through pointers into it.
-static void merge_parts(Flow *flow, Datum *whole, const GPtrArray *parts)
-{
-    whole->seeded = reads_initial_value(flow, whole->variable);
-    EACH (Datum, part, parts) {
-        if (whole->escapes)
-            EACH (Touch, touch, part->touches)
-                datum_touch(whole, *touch);
-        flow->evidence =
-            MIN(flow->evidence, part->storage->role == ROLE_CARRIED ? EVIDENCE_TESTED : part->storage->evidence);
-        g_ptr_array_remove(flow->data, part);
-    }
-}
-
-static void list_variable(Flow *flow, const Decl *variable, const GPtrArray *uses)
-{
-    if (decl_inside(variable, flow->site->body) || ((Node *)g_ptr_array_index(uses, 0))->kind == NODE_VARIABLE) {
-        add_local(flow, variable, uses);
-        return;
-    }
-    g_autoptr(GPtrArray) parts = g_ptr_array_new();
-    EACH (Datum, datum, flow->data)
-        if (datum->variable == variable)
-            g_ptr_array_add(parts, datum);
-    if (!parts->len && !is_assigned(variable, uses))
-        return;
-    if (is_local(flow, variable, uses, parts)) {
-        merge_parts(flow, add_local(flow, variable, uses), parts);
-        return;
-    }
-    if (!parts->len) {
-        Datum *datum = flow_add_datum(flow, DATUM_ORDERED, variable->name);
-        datum->variable = variable;
-        g_ptr_array_add(parts, datum);
-    }
-    EACH (Datum, part, parts) {
-        if (part->kind == DATUM_LOCAL)
-            part->kind = DATUM_ORDERED;
-        EACH (Node, use, uses)
-            touch_shared_use(part, use);
-    }
-}
-
-static const Decl *named_variable(const Node *node)
-{
-    if (node->kind == NODE_VARIABLE)
-        return node->decl;
-    return node->kind == NODE_NAME || node->kind == NODE_MEMBER ? node_variable(node) : NULL;
-}
-
-static void list_variables(Flow *flow)
-{
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-    g_autoptr(GPtrArray) below = node_descendants(flow->site->statement);
-    EACH (Node, node, below)
-        if (named_variable(node) && !flow_skips(flow, node->span.begin) &&
-            !(flow->init && span_contains(flow->init->span, node->span)))
-            g_ptr_array_add(names, node);
-    g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
-    EACH (Node, first, names) {
-        const Decl *variable = named_variable(first);
-        if (!g_hash_table_add(listed, (Decl *)variable))
-            continue;
-        g_autoptr(GPtrArray) uses = g_ptr_array_new();
-        EACH (Node, name, names)
-            if (named_variable(name) == variable)
-                g_ptr_array_add(uses, name);
-        list_variable(flow, variable, uses);
-    }
-    // Scratch storage that no name led to is reached in a way that the syntax does not show.
-    EACH (Datum, datum, flow->data)
-        if (datum->kind == DATUM_LOCAL && datum->storage)
-            datum->kind = DATUM_ORDERED;
 }
 
 // Storage that may be reached by two paths keeps its order within an iteration.
@@ -504,7 +350,6 @@ void queue_state(Flow *flow)
             piece->error_paths = calls_error_paths(flow->site, piece->node);
     check_hazards(flow);
     list_storage(flow);
-    list_variables(flow);
     join_aliases(flow);
     if (flow->premises.guarded || flow->premises.flag)
         flow->evidence = MIN(flow->evidence, EVIDENCE_GUARDED);
