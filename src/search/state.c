@@ -106,6 +106,8 @@ void search_screen(Search *search, const GPtrArray *candidates)
         if (candidate_is_fit(candidate) && !search->lab->check(search->lab, candidate, LAB_SCREEN, &search->error))
             return;
         g_hash_table_add(search->screened, candidate);
+        if (!candidate_is_fit(candidate))
+            progress_step("candidate %u is out: %s", candidate->number, candidate->failure);
     }
 }
 
