@@ -8,9 +8,12 @@
 #include "discover/trace.h"
 #include "ir/study.h"
 #include "project/project.h"
+#include "trial/reference.h"
 
 // Below this share, even a group of such loops gains nothing that could be measured.
 #define LEAST_SHARE 0.002
+
+enum { DRIVER_MOST_TRIPS = 2000, DRIVER_FEWEST_LOOPS = 4, DRIVER_FEWEST_ACCESSES = 400 };
 
 // One copy of a loop on its way through.
 typedef struct {
@@ -59,6 +62,22 @@ static bool needs_trace(const Loop *proof)
     return proof->analysed && !pattern_is_parallel(proof->pattern);
 }
 
+// A time-step loop is ordered, and runs the loops that matter a few times over. Tracing all that it touches would
+// cost much and show nothing new.
+static bool is_driver(const GPtrArray *loops, const Copy *copy)
+{
+    const Loop *loop = loops_find(loops, copy->proof->where);
+    guint children = 0;
+    EACH (Loop, inner, loops)
+        children += g_ptr_array_find(inner->parents, loop, NULL) ? 1 : 0;
+    if (copy->proof->pattern < PATTERN_PIPELINE || loop->iterations > DRIVER_MOST_TRIPS ||
+        children < DRIVER_FEWEST_LOOPS)
+        return false;
+    g_autoptr(GHashTable) watched = g_hash_table_new(NULL, NULL);
+    study_watch(copy->study, watched, false);
+    return g_hash_table_size(watched) >= DRIVER_FEWEST_ACCESSES;
+}
+
 static Analysis *analyse(const IrModule *module, const GPtrArray *loops, GError **error)
 {
     Program *program = program_new(module, loops, error);
@@ -70,7 +89,7 @@ static Analysis *analyse(const IrModule *module, const GPtrArray *loops, GError 
         Copy *copy = g_new0(Copy, 1);
         copy->study = study_new(program, place);
         copy->proof = study_conclude(copy->study, DETECTOR_STATIC, NULL);
-        copy->needs_trace = needs_trace(copy->proof);
+        copy->needs_trace = needs_trace(copy->proof) && !is_driver(loops, copy);
         g_ptr_array_add(analysis->copies, copy);
     }
     return analysis;
@@ -108,24 +127,32 @@ static void merge_traced(Loop *loop, const Copy *copy, bool first)
     loop->dynamic_pattern = first ? seen->pattern : merge_patterns(loop->dynamic_pattern, seen->pattern);
 }
 
-static void conclude(Loop *loop, const Analysis *analysis)
+static GPtrArray *copies_of(const Analysis *analysis, const Loop *loop)
 {
-    g_autoptr(GPtrArray) copies = g_ptr_array_new();
-    guint traced = 0;
-    EACH (Copy, copy, analysis->copies) {
-        if (!location_equal(copy->proof->where, loop->where))
-            continue;
+    GPtrArray *copies = g_ptr_array_new();
+    EACH (Copy, copy, analysis->copies)
+        if (location_equal(copy->proof->where, loop->where))
+            g_ptr_array_add(copies, copy);
+    return copies;
+}
+
+// `traced` is the analysis that has the traces: `own` itself, or that of a smaller build.
+static void conclude(Loop *loop, const Analysis *own, const Analysis *traced)
+{
+    g_autoptr(GPtrArray) copies = copies_of(own, loop), witnesses = copies_of(traced, loop);
+    EACH (Copy, copy, copies) {
         if (!copy->proof->analysed) {
             loop_add_reason(loop, reason_new(loop->where, NULL, "the loop and its callees are too large to analyse"));
             return;
         }
         loop->static_pattern =
-            copies->len ? merge_patterns(loop->static_pattern, copy->proof->pattern) : copy->proof->pattern;
-        g_ptr_array_add(copies, copy);
+            copy_index ? merge_patterns(loop->static_pattern, copy->proof->pattern) : copy->proof->pattern;
     }
-    EACH (Copy, copy, copies)
+    EACH (Copy, copy, witnesses)
         if (copy->trace)
-            merge_traced(loop, copy, traced++ == 0);
+            merge_traced(loop, copy, !loop->analysed);
+    if (own != traced && copies->len)
+        merge_take_sizes(loop, ((Copy *)copies->pdata[0])->proof);
     EACH (Copy, copy, copies)
         if (!copy->trace && !copy->needs_trace)
             merge_copy(loop, copy->proof);
@@ -148,6 +175,19 @@ static GPtrArray *choose_loops(const GPtrArray *loops, const DiscoverRequest *re
     return chosen;
 }
 
+// Traces the build that --trace-build and --trace-run describe.
+static Analysis *trace_small_build(const Options *options, const GPtrArray *loops, const DiscoverRequest *request,
+                                   GError **error)
+{
+    g_autoptr(Project) project = project_open_for_tracing(options, error);
+    g_autoptr(Reference) reference = project ? reference_survey(project, project_original(project), error) : NULL;
+    g_autoptr(IrModule) module = reference ? load_module(project, error) : NULL;
+    g_autoptr(Analysis) analysis = module ? analyse(module, loops, error) : NULL;
+    if (!analysis || !trace_copies(analysis, project, reference, request, error))
+        return NULL;
+    return g_steal_pointer(&analysis);
+}
+
 GPtrArray *discover_loops(Project *project, const Reference *reference, const DiscoverRequest *request, GError **error)
 {
     g_autoptr(IrModule) module = load_module(project, error);
@@ -158,10 +198,17 @@ GPtrArray *discover_loops(Project *project, const Reference *reference, const Di
     if (!loops)
         return NULL;
     g_autoptr(GPtrArray) chosen = choose_loops(loops, request);
-    g_autoptr(Analysis) analysis = analyse(module, chosen, error);
-    if (!analysis || (!request->static_only && !trace_copies(analysis, project, reference, request, error)))
+    progress_status("analysing %u loops", chosen->len);
+    g_autoptr(Analysis) analysis = analyse(module, chosen, error), small = NULL;
+    if (!analysis)
         return NULL;
+    if (!request->static_only && project_has_trace_size(project_options(project))) {
+        if (!(small = trace_small_build(project_options(project), chosen, request, error)))
+            return NULL;
+    } else if (!request->static_only && !trace_copies(analysis, project, reference, request, error)) {
+        return NULL;
+    }
     EACH (Loop, loop, chosen)
-        conclude(loop, analysis);
+        conclude(loop, analysis, small ? small : analysis);
     return g_steal_pointer(&loops);
 }

@@ -48,13 +48,25 @@ static void keep_if_equal(char **text, const char *other)
         g_clear_pointer(text, g_free);
 }
 
+// Whether `own` has all the accesses of `other`, so that what is true of its source text covers both.
+static bool is_covered(const Storage *own, const Storage *other)
+{
+    EACH (Access, access, other->accesses)
+        if (!storage_lists(own, access))
+            return false;
+    return true;
+}
+
 // A reduction is right for elements that happen not to be shared; any other disagreement means order.
 static void merge_role(Storage *own, const Storage *other)
 {
     bool same = own->role == other->role && own->op == other->op && own->last_tie_wins == other->last_tie_wins;
     if (same || (other->role == ROLE_DISJOINT && !other->ran))
         return;
-    if (own->role == ROLE_DISJOINT && (!own->ran || other->role == ROLE_CARRIED)) {
+    if (own->role == ROLE_REDUCTION && other->role == ROLE_DISJOINT && is_covered(own, other))
+        return;
+    bool updated_alike = other->role == ROLE_REDUCTION && is_covered(other, own);
+    if (own->role == ROLE_DISJOINT && (!own->ran || other->role == ROLE_CARRIED || updated_alike)) {
         own->role = other->role;
         own->op = other->op;
         own->last_tie_wins = other->last_tie_wins;
@@ -160,25 +172,25 @@ void merge_copy(Loop *loop, const Loop *copy)
     merge_lists(loop, copy);
 }
 
+void merge_take_sizes(Loop *loop, const Loop *copy)
+{
+    EACH (Storage, own, loop->storage) {
+        const Storage *real = find_storage(copy, own);
+        g_free(own->extent);
+        own->extent = real ? g_strdup(real->extent) : NULL;
+        if (real) {
+            path_free(own->path);
+            own->path = path_copy(real->path);
+        }
+    }
+}
+
 static bool has_hazard_at(const Loop *loop, const Access *access)
 {
     EACH (Hazard, hazard, loop->hazards)
         if (same_access(hazard->first, access) || same_access(hazard->second, access))
             return true;
     return false;
-}
-
-// Whether the traced copies have the same accesses, so that their verdict covers this one.
-static bool is_covered(const Storage *own, const Storage *other)
-{
-    EACH (Access, access, other->accesses) {
-        bool listed = false;
-        EACH (Access, known, own->accesses)
-            listed |= same_access(known, access);
-        if (!listed && access->writes)
-            return false;
-    }
-    return true;
 }
 
 static void add_untried(Loop *loop, Storage *storage, const Access *access)
@@ -203,6 +215,8 @@ static void merge_untried_storage(Loop *loop, const Storage *other)
         merge_role(own, other);
     merge_path(own, other);
     keep_if_equal(&own->step, other->step);
+    if (other->role == own->role)
+        keep_if_equal(&own->extent, other->extent);
 }
 
 void merge_untried_copy(Loop *loop, const Loop *copy)
