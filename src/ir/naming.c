@@ -1,6 +1,7 @@
 #include "ir/naming.h"
 
 #include "base/each.h"
+#include "ir/induction.h"
 #include "ir/numbers.h"
 
 // The way down through a type to some bytes of it.
@@ -210,7 +211,7 @@ Name *naming_place(Walk *walk, Place place, guint64 size, bool current)
     name->rest = poly_shift(walk->algebra, place.offset, -place.field);
     LLVMValueRef counter = base->kind == BASE_ENTRY ? naming_phi_of(walk, base->site.value) : NULL;
     if (counter && (current || is_range_for(walk, base))) {
-        const Poly *step = number_step(walk, (Site){walk->root, counter});
+        const Poly *step = induction_step(walk, (Site){walk->root, counter});
         name->rest = poly_subtract(walk->algebra, name->rest,
                                    number_product(walk, step, poly_atom(walk->algebra, walk->iteration)));
     }

@@ -14,10 +14,7 @@ const Poly *number_product(Walk *walk, const Poly *a, const Poly *b);
 // Rounds towards zero; NULL for a divisor that is a constant below 1.
 const Poly *number_quotient(Walk *walk, const Poly *left, const Poly *right);
 
-// For a phi in a loop's header: what each iteration adds to it, if that is always the same; else NULL.
-const Poly *number_step(Walk *walk, Site phi);
-// For such a phi: its value on entry, and the number of its loop's current iteration.
-LLVMValueRef number_start(Site phi);
+// The number of the current iteration of the loop whose header holds `phi`.
 const Poly *number_iteration(Walk *walk, Site phi);
 
 // A select, or a phi that joins the two sides of a branch.

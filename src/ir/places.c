@@ -1,6 +1,8 @@
 #include "ir/places.h"
 
 #include "base/each.h"
+#include "ir/induction.h"
+#include "ir/merges.h"
 #include "ir/naming.h"
 #include "ir/numbers.h"
 
@@ -351,152 +353,21 @@ GArray *places_of_argument(Walk *walk, Site call, unsigned index, LibraryExtent 
     return places;
 }
 
-static void add_operand(GArray *sources, Site site, unsigned index)
+static void add_merged(Walk *walk, GArray *places, Site site, Merge merge)
 {
-    Site source = {site.context, LLVMGetOperand(site.value, index)};
-    g_array_append_val(sources, source);
-}
-
-static bool add_arguments(GArray *sources, Site parameter)
-{
-    unsigned index = 0;
-    while (LLVMGetParam(parameter.context->cfg->function, index) != parameter.value)
-        index++;
-    for (guint i = 0; i < parameter.context->callers->len; i++) {
-        Site call = g_array_index(parameter.context->callers, Site, i);
-        if (library_lookup_call(call.value) || index >= LLVMGetNumArgOperands(call.value))
-            return false;
-        add_operand(sources, call, index);
-    }
-    return true;
-}
-
-static bool add_results(Walk *walk, GArray *sources, Site call)
-{
-    const LibraryCall *library = library_lookup_call(call.value);
-    if (library) {
-        if (library->result == RESULT_ARGUMENT)
-            add_operand(sources, call, (unsigned)library->result_argument);
-        return library->result == RESULT_ARGUMENT;
-    }
-    const GPtrArray *targets = pointsto_callees(walk->program->pointsto, call.value);
-    const GPtrArray *callees = walk_callees(walk, call);
-    EACH (Context, callee, callees) {
-        EACH (CfgBlock, block, callee->cfg->blocks) {
-            LLVMValueRef last = LLVMGetBasicBlockTerminator(block->llvm);
-            if (LLVMIsAReturnInst(last) && LLVMGetNumOperands(last))
-                add_operand(sources, (Site){callee, last}, 0);
-        }
-    }
-    return targets && targets->len == callees->len;
-}
-
-static bool is_own_header_phi(const Walk *walk, Site site)
-{
-    return !site.context->parent && LLVMIsAPHINode(site.value) && site_block(site) == walk->copy->loop->header;
-}
-
-// Whether the value only passes on one of some others, which are then added to `sources`.
-static bool find_sources(Walk *walk, GArray *sources, Site site)
-{
-    if (site_is_outside(walk, site) || is_own_header_phi(walk, site))
-        return false;
-    if (LLVMIsAArgument(site.value))
-        return add_arguments(sources, site);
-    if (ir_is_call(site.value))
-        return add_results(walk, sources, site);
-    LLVMOpcode opcode = value_opcode(site.value);
-    if (opcode != LLVMPHI && opcode != LLVMSelect && opcode != LLVMFreeze)
-        return false;
-    for (unsigned i = opcode == LLVMSelect; i < (unsigned)LLVMGetNumOperands(site.value); i++)
-        add_operand(sources, site, i);
-    return true;
-}
-
-static bool has_site(const GArray *sites, Site site)
-{
-    for (guint i = 0; i < sites->len; i++)
-        if (g_array_index(sites, Site, i).value == site.value && g_array_index(sites, Site, i).context == site.context)
-            return true;
-    return false;
-}
-
-// The values that a merge passes on in the end. With `through_offsets`, those that it starts from.
-static GArray *find_origins(Walk *walk, Site merge, bool through_offsets, bool *returns)
-{
-    GArray *origins = g_array_new(FALSE, FALSE, sizeof(Site));
-    g_autoptr(GArray) seen = g_array_new(FALSE, FALSE, sizeof(Site));
-    g_autoptr(GArray) todo = g_array_new(FALSE, FALSE, sizeof(Site));
-    find_sources(walk, todo, merge);
-    for (guint i = 0; i < todo->len; i++) {
-        Site site = g_array_index(todo, Site, i);
-        if (site.value == merge.value && site.context == merge.context) {
-            *returns = true;
-            continue;
-        }
-        if (has_site(seen, site))
-            continue;
-        g_array_append_val(seen, site);
-        guint before = todo->len;
-        if (through_offsets && LLVMIsAGetElementPtrInst(site.value) && !site_is_outside(walk, site)) {
-            add_operand(todo, site, 0);
-        } else if ((!through_offsets && number_step(walk, site)) || !find_sources(walk, todo, site)) {
-            g_array_set_size(todo, before);
-            g_array_append_val(origins, site);
-        }
-    }
-    return origins;
-}
-
-// Whether one of the origins is an offset from the merge itself, as in a pointer that moves now and then.
-static bool drifts(Walk *walk, Site merge, const GArray *origins)
-{
-    for (guint i = 0; i < origins->len; i++) {
-        Site origin = g_array_index(origins, Site, i);
-        while (LLVMIsAGetElementPtrInst(origin.value))
-            origin.value = LLVMGetOperand(origin.value, 0);
-        bool returns = origin.value == merge.value && origin.context == merge.context;
-        g_autoptr(GArray) sources = g_array_new(FALSE, FALSE, sizeof(Site));
-        g_array_append_val(sources, origin);
-        for (guint k = 0; k < sources->len && !returns && sources->len < 200; k++) {
-            Site site = g_array_index(sources, Site, k);
-            g_autoptr(GArray) next = g_array_new(FALSE, FALSE, sizeof(Site));
-            if (LLVMIsAGetElementPtrInst(site.value))
-                add_operand(next, site, 0);
-            else
-                find_sources(walk, next, site);
-            returns = has_site(next, merge);
-            for (guint n = 0; n < next->len; n++)
-                if (!has_site(sources, g_array_index(next, Site, n)))
-                    g_array_append_val(sources, g_array_index(next, Site, n));
-        }
-        if (returns)
-            return true;
-    }
-    return false;
-}
-
-static void add_merged(Walk *walk, GArray *places, Site merge)
-{
-    bool cyclic = false;
-    g_autoptr(GArray) exact = find_origins(walk, merge, false, &cyclic);
-    bool drifting = drifts(walk, merge, exact);
-    g_autoptr(GArray) origins = drifting ? find_origins(walk, merge, true, &cyclic) : g_array_ref(exact);
-    const CfgBlock *block = LLVMIsAPHINode(merge.value) ? site_block(merge) : NULL;
-    bool kept = cyclic || drifting || (block && block->loop && block->loop->header == block) ||
-                (LLVMIsAArgument(merge.value) && merge.context->callers->len > 1);
-    for (guint i = 0; i < origins->len; i++) {
-        const GArray *more = places_of(walk, g_array_index(origins, Site, i));
-        if (kept)
-            add_kept(walk, places, merge, more, drifting);
-        for (guint k = 0; !kept && k < more->len; k++)
+    for (guint i = 0; i < merge.origins->len; i++) {
+        const GArray *more = places_of(walk, g_array_index(merge.origins, Site, i));
+        if (merge.kept)
+            add_kept(walk, places, site, more, merge.drifts);
+        for (guint k = 0; !merge.kept && k < more->len; k++)
             add_place(places, g_array_index(more, Place, k));
     }
+    g_array_unref(merge.origins);
 }
 
 static void add_induction(Walk *walk, GArray *places, Site phi, const Poly *step)
 {
-    const GArray *starts = places_of(walk, (Site){phi.context, number_start(phi)});
+    const GArray *starts = places_of(walk, (Site){phi.context, induction_start(phi)});
     const Poly *advance = number_product(walk, step, number_iteration(walk, phi));
     for (guint i = 0; i < starts->len; i++) {
         Place place = moved(walk, phi, g_array_index(starts, Place, i), advance);
@@ -550,8 +421,8 @@ static void add_library_result(Walk *walk, GArray *places, Site call, const Libr
 static void compute(Walk *walk, GArray *places, Site site)
 {
     LLVMValueRef value = site.value;
-    g_autoptr(GArray) sources = g_array_new(FALSE, FALSE, sizeof(Site));
     const Poly *step;
+    Merge merge;
     if (LLVMIsAConstantPointerNull(value) || LLVMIsUndef(value))
         return;
     if (value_opcode(value) == LLVMGetElementPtr) {
@@ -564,12 +435,12 @@ static void compute(Walk *walk, GArray *places, Site site)
         const GArray *cells = places_of(walk, (Site){site.context, LLVMGetOperand(value, 0)});
         for (guint i = 0; i < cells->len; i++)
             add_loaded(walk, places, site, g_array_index(cells, Place, i), places_read_by(walk, site), 0);
-    } else if ((step = number_step(walk, site))) {
+    } else if ((step = induction_step(walk, site))) {
         add_induction(walk, places, site, step);
-    } else if (is_own_header_phi(walk, site)) {
+    } else if (site_is_own_phi(walk, site)) {
         add_place(places, pointed_to_by(walk, site, BASE_CURSOR, g_hash_table_lookup(walk->copy->cells, value)));
-    } else if (find_sources(walk, sources, site)) {
-        add_merged(walk, places, site);
+    } else if (merge_find(walk, site, &merge)) {
+        add_merged(walk, places, site, merge);
     } else if (LLVMIsAArgument(value)) {
         add_callback_argument(walk, places, site);
     } else if (library_lookup_call(value)) {

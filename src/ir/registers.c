@@ -3,6 +3,7 @@
 #include "base/each.h"
 #include "ir/conclusion.h"
 #include "ir/debug.h"
+#include "ir/induction.h"
 #include "ir/numbers.h"
 #include "ir/untried.h"
 
@@ -232,7 +233,7 @@ void registers_conclude(Conclusion *conclusion, const Group *group)
         return;
     }
     bool looked_at = is_looked_at(conclusion, group->phi, group->phi);
-    const Poly *step = number_step(conclusion->walk, (Site){conclusion->walk->root, group->phi});
+    const Poly *step = induction_step(conclusion->walk, (Site){conclusion->walk->root, group->phi});
     // The compiler's own variables, such as a range-for's iterator, need no answer from a move.
     if (group->name->path->kind == ROOT_UNKNOWN && (!looked_at || step))
         return;

@@ -3,6 +3,7 @@
 #include "base/each.h"
 #include "ir/conditions.h"
 #include "ir/debug.h"
+#include "ir/induction.h"
 #include "ir/naming.h"
 #include "ir/numbers.h"
 #include "ir/places.h"
@@ -263,13 +264,13 @@ static const Poly *by_counter(const Speller *speller, const Poly *poly)
     if (!speller->current || !counter.value || !value_is_integer(counter.value) ||
         !g_hash_table_contains(walk->copy->cells, counter.value))
         return NULL;
-    const Poly *step = number_step(walk, counter), *rest;
+    const Poly *step = induction_step(walk, counter), *rest;
     const Poly *factor = poly_factor_of(walk->algebra, poly, walk->iteration, &rest);
     factor =
         poly_is_constant(step) && step->constant ? poly_divide_exactly(walk->algebra, factor, step->constant) : NULL;
     Atom model = {.kind = ATOM_CURRENT, .span = SPAN_ITERATION, .site = counter};
     const Poly *now = poly_atom(walk->algebra, walk_atom(walk, (Key){.kind = ATOM_CURRENT}, model, NULL)->id);
-    const Poly *start = number_of(walk, (Site){walk->root, number_start(counter)});
+    const Poly *start = number_of(walk, (Site){walk->root, induction_start(counter)});
     const Poly *rewritten =
         poly_add(walk->algebra, rest, poly_multiply(walk->algebra, factor, poly_subtract(walk->algebra, now, start)));
     return rewritten ? by_counter(speller, rewritten) : NULL;

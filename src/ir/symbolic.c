@@ -158,6 +158,11 @@ bool site_is_outside(const Walk *walk, Site site)
     return LLVMIsAConstant(site.value) || (!site.context->parent && !cfg_loop_defines(walk->copy->loop, site.value));
 }
 
+bool site_is_own_phi(const Walk *walk, Site site)
+{
+    return !site.context->parent && LLVMIsAPHINode(site.value) && site_block(site) == walk->copy->loop->header;
+}
+
 guint site_depth(const Walk *walk, Site site)
 {
     const CfgBlock *block = site_block(site);

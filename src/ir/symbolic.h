@@ -148,6 +148,8 @@ const GPtrArray *walk_callees(Walk *walk, Site call);
 CfgBlock *site_block(Site site);
 // Whether the value is computed before the loop.
 bool site_is_outside(const Walk *walk, Site site);
+// Whether it is a phi of the loop's own header.
+bool site_is_own_phi(const Walk *walk, Site site);
 // The span of a value of which only its position is known.
 Span site_span(const Walk *walk, Site site);
 guint site_depth(const Walk *walk, Site site);
