@@ -53,11 +53,16 @@ endforeach()
 find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
 file(WRITE ${CMAKE_BINARY_DIR}/llvm-prefix ${LLVM_PREFIX})
 file(WRITE ${CMAKE_BINARY_DIR}/lit "#!/bin/sh
-exec '${PYTHON}' -B '${LLVM_PREFIX}/build/utils/lit/lit.py' --param 'build=${CMAKE_BINARY_DIR}' -sv \"$@\"\n")
+exec '${PYTHON}' -B '${LLVM_PREFIX}/build/utils/lit/lit.py' --param 'build=${CMAKE_BINARY_DIR}' \\
+    --param sanitize=${HEDDLE_SANITIZE} --skip-test-time-recording -sv \"$@\"\n")
 file(CHMOD ${CMAKE_BINARY_DIR}/lit PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
 file(GLOB_RECURSE lit_tests CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/tests tests/lit/* tests/e2e/*)
 list(FILTER lit_tests INCLUDE REGEX "\\.(c|cpp|test)$")
 list(FILTER lit_tests EXCLUDE REGEX "/Inputs/")
+if(HEDDLE_SANITIZE)
+  # These spend their time in the C++ compiler, where heddle's sanitizers see nothing.
+  list(REMOVE_ITEM lit_tests e2e/example-pricing.test e2e/shared/objects.test e2e/queue/objects.cpp)
+endif()
 foreach(name IN LISTS lit_tests)
   add_test(NAME ${name} COMMAND ${CMAKE_BINARY_DIR}/lit ${PROJECT_SOURCE_DIR}/tests/${name})
 endforeach()

@@ -16,6 +16,10 @@ config.test_source_root = tests
 config.test_exec_root = os.path.join(build, "tests")
 # FileCheck, not and split-file. Last, so that cc and clang stay the system's.
 config.environment["PATH"] = os.pathsep.join([os.environ["PATH"], llvm_tools])
+if lit_config.params.get("sanitize") == "ON":
+    config.available_features.add("sanitize")
+    # A finding must not look like the status 1 that `not %heddle` expects.
+    config.environment.update(ASAN_OPTIONS="abort_on_error=1", UBSAN_OPTIONS="abort_on_error=1:print_stacktrace=1")
 config.substitutions += [
     ("%heddle", os.path.join(build, "bin", "heddle")),
     ("%build", build),

@@ -26,6 +26,18 @@ json_t *saved_load(const char *out, GError **error)
     return json_incref(result);
 }
 
+static bool holds_changed_files(const char *root, const json_t *result)
+{
+    const json_t *entries = json_object_get(result, "files");
+    for (size_t i = 0; i < json_array_size(entries); i++) {
+        const char *name = json_string_value(json_object_get(json_array_get(entries, i), "path"));
+        g_autofree char *path = name ? g_build_filename(root, name, NULL) : NULL;
+        if (path && !g_file_test(path, G_FILE_TEST_EXISTS))
+            return false;
+    }
+    return true;
+}
+
 char *saved_relocate(const json_t *result, const char *out, const char *path)
 {
     const char *root = json_string_value(json_object_get(result, "root"));
@@ -39,5 +51,5 @@ char *saved_relocate(const json_t *result, const char *out, const char *path)
     if (!out_inside || !path_inside || !g_str_has_suffix(out, suffix))
         return g_strdup(path);
     g_autofree char *new_root = g_strndup(out, strlen(out) - strlen(suffix));
-    return g_build_filename(new_root, path_inside, NULL);
+    return holds_changed_files(new_root, result) ? g_build_filename(new_root, path_inside, NULL) : g_strdup(path);
 }

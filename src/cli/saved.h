@@ -7,5 +7,5 @@
 json_t *saved_load(const char *out, GError **error);
 
 // Where `path`, an absolute one from `result`, is now: results that were moved or copied along with their project
-// belong to the new place.
+// belong to the new place, and those that were moved alone to the old one.
 char *saved_relocate(const json_t *result, const char *out, const char *path);
