@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/interrupt.h"
+#include "base/process.h"
 #include "base/progress.h"
 #include "base/strings.h"
 #include "cli/commands.h"
@@ -104,6 +105,8 @@ static int run(const char *const *arguments)
         print_overview(stderr);
         return STATUS_USAGE;
     }
+    if (g_str_equal(first, "help") && arguments[1] && !g_str_equal(arguments[1], "--help"))
+        return run(ARGV(arguments[1], "--help"));
     if (g_str_equal(first, "--help") || g_str_equal(first, "-h") || g_str_equal(first, "help")) {
         print_overview(stdout);
         return STATUS_DONE;

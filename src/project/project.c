@@ -136,6 +136,12 @@ static Project *open_project(const Options *options, const char *build_command, 
                     "no program was named: give its source files, or --build and --run, here or in heddle.ini");
         return NULL;
     }
+    if (!g_utf8_validate(options->directory, -1, NULL)) {
+        g_autofree char *shown = g_utf8_make_valid(options->directory, -1);
+        g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED,
+                    "the path %s is not UTF-8, so result.json could not record it: rename the directory", shown);
+        return NULL;
+    }
     if (!g_file_test(options->directory, G_FILE_TEST_IS_DIR)) {
         g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED, "the project's directory, %s, is gone",
                     options->directory);

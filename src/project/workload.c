@@ -20,49 +20,90 @@ static void workload_free(void *data)
     g_free(workload);
 }
 
-// An absolute path into the user's directory goes to the copy, where writing does no harm.
-static void add_workload(const Project *project, GPtrArray *workloads, const char *name, const GPtrArray *words)
+static char *workload_name(const char *command, const char *input)
+{
+    char *name = g_strstrip(g_strconcat(command, input ? " < " : NULL, input, NULL));
+    if (*name)
+        return name;
+    g_free(name);
+    return g_strdup("(no arguments)");
+}
+
+// An absolute path into the user's directory goes to the copy, where writing does no harm. `input` may be NULL.
+static void add_workload(const Project *project, GPtrArray *workloads, const char *command, const GPtrArray *words,
+                         const char *input)
 {
     const Options *options = project->options;
     GPtrArray *argv = strings_new();
     EACH (const char, word, words)
         g_ptr_array_add(argv,
                         word_index == 0 ? g_strdup(word) : tree_redirect(project->tree, word, options->directory));
+    const char *shared_input = input ? NULL : options->input;
     Workload *workload = g_new(Workload, 1);
     *workload = (Workload){
-        .name = g_strdup(name),
+        .name = workload_name(command, shared_input),
         .argv = (GStrv)g_ptr_array_free(argv, FALSE),
-        .input = options->input ? g_canonicalize_filename(options->input, options->directory) : NULL,
+        .input =
+            input || shared_input ? g_canonicalize_filename(input ? input : shared_input, options->directory) : NULL,
         .shell = project->runs->len > 0,
     };
     g_ptr_array_add(workloads, workload);
+}
+
+// The first of a shell's <, > and | that is not quoted, or NULL.
+static const char *find_operator(const char *text)
+{
+    char quote = 0;
+    for (; *text; text++) {
+        if (*text == '\\' && quote != '\'' && text[1])
+            text++;
+        else if (quote)
+            quote = (char)(*text == quote ? 0 : quote);
+        else if (strchr("'\"", *text))
+            quote = *text;
+        else if (strchr("<>|", *text))
+            return text;
+    }
+    return NULL;
+}
+
+// Adds the words of one --args to `words`, and the file of its "< FILE", if any, to `inputs`.
+static bool split_arguments(const char *arguments, GPtrArray *words, GPtrArray *inputs, GError **error)
+{
+    const char *sign = find_operator(arguments);
+    if (!sign)
+        return strings_split(words, arguments, "--args", error);
+    g_autofree char *before = g_strndup(arguments, (gsize)(sign - arguments));
+    if (!strings_split(words, before, "--args", error) || !strings_split(inputs, sign + 1, "--args", error))
+        return false;
+    if (*sign != '<' || find_operator(sign + 1) || inputs->len == 0) {
+        g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_USAGE,
+                    "--args can redirect only the input, with < FILE, and heddle collects the output itself: %s\n"
+                    "Quote the sign if it is part of an argument. For a pipeline, use --build and --run.",
+                    arguments);
+        return false;
+    }
+    while (inputs->len > 1)
+        g_ptr_array_add(words, g_ptr_array_steal_index(inputs, 1));
+    return true;
 }
 
 static bool add_arguments(const Project *project, GPtrArray *workloads, const char *arguments, GError **error)
 {
     g_autofree char *program = files_relative(project->directory, project->places->pdata[0]);
     g_autoptr(GPtrArray) words = strings_new();
+    g_autoptr(GPtrArray) inputs = strings_new();
     g_ptr_array_add(words, g_build_filename(".", program, NULL));
-    if (!strings_split(words, arguments, "--args", error))
+    if (!split_arguments(arguments, words, inputs, error))
         return false;
-    // "< FILE" is how a user would give standard input to one workload.
-    guint at = 0;
-    g_autofree char *input = NULL;
-    if (g_ptr_array_find_with_equal_func(words, "<", g_str_equal, &at) && at + 1 < words->len) {
-        input = g_canonicalize_filename(words->pdata[at + 1], project->options->directory);
-        g_ptr_array_remove_range(words, at, 2);
-    }
+    g_autofree char *input =
+        inputs->len ? g_canonicalize_filename(inputs->pdata[0], project->options->directory) : NULL;
     if (input && !g_file_test(input, G_FILE_TEST_IS_REGULAR)) {
         g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED, "--args reads from a file, and there is none at %s",
                     input);
         return false;
     }
-    add_workload(project, workloads, arguments, words);
-    if (input) {
-        Workload *workload = workloads->pdata[workloads->len - 1];
-        g_free(workload->input);
-        workload->input = g_steal_pointer(&input);
-    }
+    add_workload(project, workloads, arguments, words, input);
     return true;
 }
 
@@ -72,7 +113,7 @@ GPtrArray *workloads_new(const Project *project, GError **error)
     EACH (const char, command, project->runs) {
         g_autoptr(GPtrArray) words = strings_new();
         strings_add_all(words, ARGV("/bin/sh", "-c", command));
-        add_workload(project, workloads, command, words);
+        add_workload(project, workloads, command, words, NULL);
     }
     if (workloads->len > 0)
         return g_steal_pointer(&workloads);

@@ -6,7 +6,7 @@
 #include "project/build.h"
 
 typedef struct {
-    char *name;  // for messages: the arguments or the command as the user wrote them
+    char *name;  // for messages, never empty: the arguments or the command as the user wrote them, and --stdin
     GStrv argv;  // the program and its arguments, or a shell and the --run command
     char *input; // the absolute path of the file on standard input, or NULL
     bool shell;  // other programs may run too, and they inherit the environment

@@ -228,11 +228,37 @@ static bool review(Reference *reference, const Record *record, GError **error)
     return true;
 }
 
+// Whether the run only complained, as a program does that lacks an argument or an input.
+static bool only_complains(const Reference *reference, const Record *record)
+{
+    const Output *output = record->run->output;
+    if (output->status == 0 || output_size(output) > g_bytes_get_size(output_find(output, STREAM_ERR)->bytes))
+        return false;
+    g_auto(Coverage) coverage = cover(reference, record);
+    return coverage.numbers == 0;
+}
+
+// One workload among others may be meant to take an error path.
+static bool require_some_work(const Reference *reference, GError **error)
+{
+    EACH (const Record, record, reference->records)
+        if (!only_complains(reference, record))
+            return true;
+    const Record *first = reference_get(reference, 0);
+    g_autofree char *name = record_name(first);
+    g_autofree char *said = last_words(first->run);
+    g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED,
+                "%s %s and left no output to compare.%s\nGive the program what it needs: arguments with "
+                "--args=\"...\", or standard input with --stdin FILE.",
+                name, first->run->ending, said);
+    return false;
+}
+
 Reference *reference_record(Project *project, const Build *original, GError **error)
 {
     g_autoptr(Reference) reference = reference_survey(project, original, error);
     g_autofree char *pinned_because = NULL;
-    if (!reference || !variation_find(reference, &pinned_because, error))
+    if (!reference || !require_some_work(reference, error) || !variation_find(reference, &pinned_because, error))
         return NULL;
     if (pinned_because)
         add_note(reference, false,
