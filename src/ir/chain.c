@@ -86,10 +86,9 @@ static void follow_use(Tracker *tracker, LLVMValueRef member, LLVMValueRef user)
         add_once(tracker->compares, user);
     else if (stores_back(tracker, user) && LLVMGetOperand(user, 0) == member)
         add_once(tracker->chain->stores, user);
-    else if (next_iteration || (LLVMIsASelectInst(user) && LLVMGetOperand(user, 0) == member))
-        refuse(tracker, user);
-    else if (LLVMIsAPHINode(user) || LLVMIsASelectInst(user) || is_width_change(user) || LLVMIsABinaryOperator(user) ||
-             (library && library_is_pure(library)) || (value_opcode(user) == LLVMFNeg))
+    else if ((LLVMIsAPHINode(user) && !next_iteration) ||
+             (LLVMIsASelectInst(user) && LLVMGetOperand(user, 0) != member) || is_width_change(user) ||
+             LLVMIsABinaryOperator(user) || (library && library_is_pure(library)))
         add_once(tracker->chain->members, user);
     else
         refuse(tracker, user);

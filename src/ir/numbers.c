@@ -394,9 +394,9 @@ static const Poly *compute(Walk *walk, Site site)
         !LLVMIsAUnaryOperator(value))
         return NULL;
     const Poly *exact = value_width(value) >= 32 ? arithmetic(walk, site) : NULL;
-    unsigned predicate = LLVMIsAICmpInst(value)   ? LLVMGetICmpPredicate(value)
-                         : LLVMIsAFCmpInst(value) ? LLVMGetFCmpPredicate(value)
-                                                  : LLVMGetTypeKind(LLVMTypeOf(value));
+    unsigned predicate = LLVMIsAICmpInst(value)   ? (unsigned)LLVMGetICmpPredicate(value)
+                         : LLVMIsAFCmpInst(value) ? (unsigned)LLVMGetFCmpPredicate(value)
+                                                  : (unsigned)LLVMGetTypeKind(LLVMTypeOf(value));
     gintptr variant = ((gintptr)value_opcode(value) * 64 + predicate) * 256 + value_width(value);
     return exact ? exact : opaque_operation(walk, site, (unsigned)LLVMGetNumOperands(value), variant);
 }

@@ -5,7 +5,7 @@
 #include "ir/symbolic.h"
 
 // The places (Place) that a pointer may have; none for a null pointer. Borrowed for this round.
-const GArray *places_of(Walk *walk, Site pointer);
+const GArray *places_of(Walk *walk, Site site);
 // Those that a library call touches through one argument, and in *size the bytes touched at each.
 GArray *places_of_argument(Walk *walk, Site call, unsigned index, LibraryExtent extent, gint64 *size);
 // Somewhere among the elements of the container that lies at `header`, which `source` reads.

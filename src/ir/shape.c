@@ -3,7 +3,12 @@
 #include "ir/conclusion.h"
 #include "ir/library.h"
 
-enum { MOST_READS = 24, CALL_WEIGHT = 20, TRIP_WEIGHT = 16, LEAST_STAGE_WEIGHT = 40 };
+enum { MOST_READS = 24 };
+
+// Costs, in instructions.
+#define CALL_WEIGHT 20.0
+#define TRIP_WEIGHT 16.0
+#define LEAST_STAGE_WEIGHT 40.0
 
 static bool follows_iteration(const Walk *walk, AtomId id)
 {

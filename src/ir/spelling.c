@@ -187,6 +187,14 @@ static char *spell_origin(const Speller *speller, const Base *base, const Type *
                : spell_cell(speller, base->cell, type);
 }
 
+// Takes `object`.
+static char *member_call(char *object, const char *call)
+{
+    if (object && object[0] == '*')
+        object = joined(g_strdup("("), "", joined(object, "", g_strdup(")")));
+    return joined(object, ".", g_strdup(call));
+}
+
 // A pointer to the base, and in *unit the size of what it points to.
 static char *spell_base(const Speller *speller, const Base *base, guint64 *unit)
 {
@@ -200,8 +208,7 @@ static char *spell_base(const Speller *speller, const Base *base, guint64 *unit)
         return joined(prefixed("&", origin), "", g_strdup("[0]"));
     }
     if (base->kind == BASE_OWNED)
-        return joined(origin[0] == '*' ? joined(g_strdup("("), "", joined(origin, "", g_strdup(")"))) : origin, ".",
-                      g_strdup("data()"));
+        return member_call(origin, "data()");
     if (base->kind == BASE_OBJECT || type->kind == TYPE_REFERENCE)
         return prefixed("&", origin);
     return type->iterator ? prefixed("&*", origin) : origin;
@@ -244,11 +251,7 @@ static char *spell_atom(const Speller *speller, const Atom *atom)
             return NULL;
         return wrapped(joined(wrapped(spell_poly(speller, atom->left)), atom->kind == ATOM_QUOTIENT ? " / " : " % ",
                               wrapped(spell_poly(speller, atom->right))));
-    case ATOM_SIZE:
-        text = spell_base(speller, atom->base, &unit);
-        if (text)
-            memcpy(strrchr(text, '.'), ".size", strlen(".size"));
-        return prefixed("(long)", text);
+    case ATOM_SIZE: return prefixed("(long)", member_call(spell_origin(speller, atom->base, &type), "size()"));
     case ATOM_ADDRESS: return prefixed("(long)", spell_base(speller, atom->base, &unit));
     default: return NULL;
     }

@@ -74,7 +74,7 @@ Walk *walk_new(Program *program, const LoopCopy *copy)
                    .writes = g_array_new(FALSE, FALSE, sizeof(Touch))};
     walk->root = context_new(walk, (Site){0}, copy->loop->cfg);
     Atom *iteration =
-        walk_atom(walk, (Key){ATOM_ITERATION}, (Atom){.kind = ATOM_ITERATION, .span = SPAN_ITERATION}, NULL);
+        walk_atom(walk, (Key){.kind = ATOM_ITERATION}, (Atom){.kind = ATOM_ITERATION, .span = SPAN_ITERATION}, NULL);
     iteration->facts = walk_fact(walk, poly_atom(walk->algebra, iteration->id), FACT_NATURAL, NULL);
     walk->iteration = iteration->id;
     return walk;

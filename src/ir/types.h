@@ -54,7 +54,7 @@ Types *types_new(const IrModule *module);
 void types_free(Types *types);
 
 // For a DILocalVariable.
-const Variable *types_local(Types *types, LLVMMetadataRef variable);
+const Variable *types_local(Types *types, LLVMMetadataRef node);
 // Never NULL: without debug information, the symbol stands in.
 const Variable *types_global(Types *types, LLVMValueRef global);
 // The variable that a call of llvm.dbg.declare describes, and its address; NULL for any other instruction.

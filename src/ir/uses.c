@@ -69,7 +69,7 @@ static bool any_access(Readers *readers, Query query, PointsToFilter filter)
     EACH (Effect, effect, readers->group->effects) {
         readers->touch = effect->touch;
         if (effect->writes &&
-            g_hash_table_add(asked, GUINT_TO_POINTER(pointsto_class(pointsto, effect->touch.pointer) * 64 +
+            g_hash_table_add(asked, GUINT_TO_POINTER((guint64)pointsto_class(pointsto, effect->touch.pointer) * 64 +
                                                      effect->touch.bytes % 64)) &&
             query(pointsto, effect->touch.pointer, effect->touch.bytes, filter, readers))
             return true;
