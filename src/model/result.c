@@ -153,12 +153,12 @@ json_t *result_json(const Result *result)
         if (candidate->number)
             json_array_append_new(candidates, candidate_json(candidate));
 
-    json_t *json = json_pack("{s:i, s:f, s:o, s:o, s:i, s:b, s:b, s:b, s:b, s:f, s:f}", "format", RESULT_FORMAT,
-                             "speedup", result->speedup.ratio, "timing", speedup_json(result->speedup),
-                             "timed_workload", text_json(result->timed_workload), "threads", (int)result->threads,
-                             "changed", result_changed(result), "has_races", result->winner->races, "forced",
-                             result->forced, "interrupted", result->interrupted, "seconds", result->seconds, "budget",
-                             result->budget);
+    json_t *json =
+        json_pack("{s:i, s:f, s:o, s:o, s:i, s:b, s:b, s:b, s:b, s:f, s:f}", "format", RESULT_FORMAT, "speedup",
+                  result->speedup.ratio, "timing", speedup_json(result->speedup), "timed_workload",
+                  text_json(result->timed_workload), "threads", (int)result->threads, "changed", result_changed(result),
+                  "has_races", result->winner->races, "forced", result->forced, "interrupted", result->interrupted,
+                  "seconds", result->seconds, "budget", result->budget);
     json_object_update_new(json, checks_json(result));
     json_object_update_new(json, json_pack("{s:o, s:o, s:O?, s:o, s:o, s:o, s:o}", "build_advice",
                                            text_json(result->build_advice), "root", text_json(result->root), "options",

@@ -24,9 +24,9 @@ typedef struct {
     Plan *plan;
     bool races; // it leaves races on purpose
     Fate fate;
-    char *failure; // one line, if it is unfit
-    char *advice;  // after a narrow miss, the option that would admit it
-    guint rival;   // the number of the candidate that it was last timed against
+    char *failure;  // one line, if it is unfit
+    char *advice;   // after a narrow miss, the option that would admit it
+    guint rival;    // the number of the candidate that it was last timed against
     Speedup timing; // over that rival; no rounds if it was never timed
 } Candidate;
 

@@ -56,9 +56,10 @@ json_t *verdicts_json(const GPtrArray *verdicts, unsigned threads)
     json_t *loops = json_array();
     EACH (const Verdict, verdict, verdicts) {
         json_t *object = loop_json(verdict->loop);
-        json_object_update_new(object, json_pack("{s:s, s:o, s:o, s:o, s:o, s:f}", "outcome", outcome_name(verdict->outcome),
-                                                 "moves", moves_json(verdict->plan), "moves_in_words",
-                                                 texts_json(verdict->phrases), "detail", text_json(verdict->detail), "advice", text_json(verdict->advice),
+        json_object_update_new(object, json_pack("{s:s, s:o, s:o, s:o, s:o, s:f}", "outcome",
+                                                 outcome_name(verdict->outcome), "moves", moves_json(verdict->plan),
+                                                 "moves_in_words", texts_json(verdict->phrases), "detail",
+                                                 text_json(verdict->detail), "advice", text_json(verdict->advice),
                                                  "best_speedup", amdahl_speedup(verdict->loop->share, threads)));
         if (verdict->plan)
             json_object_set_new(object, "evidence", json_string(evidence_name(verdict->evidence)));

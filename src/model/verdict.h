@@ -19,11 +19,11 @@ typedef struct {
     const Loop *loop; // borrowed
     Outcome outcome;
     const Reason *reason; // borrowed: the loop's chief one; may be NULL
-    Evidence evidence;  // of `plan`; none without one
-    LoopPlan *plan;     // NULL unless parallel
-    GPtrArray *phrases; // char *: the plan's steps in words
-    char *detail;       // what was seen, for a loop that failed or gained nothing; may be NULL
-    char *advice; // after a narrow miss, the option that would admit the loop; may be NULL
+    Evidence evidence;    // of `plan`; none without one
+    LoopPlan *plan;       // NULL unless parallel
+    GPtrArray *phrases;   // char *: the plan's steps in words
+    char *detail;         // what was seen, for a loop that failed or gained nothing; may be NULL
+    char *advice;         // after a narrow miss, the option that would admit the loop; may be NULL
 } Verdict;
 
 Verdict *verdict_new(const Loop *loop, Outcome outcome);

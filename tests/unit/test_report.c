@@ -125,8 +125,8 @@ REPORT_TEST(users_text_stays_text)
     const char *message = NULL;
     double speedup = 0;
     int runs = -1;
-    g_assert_cmpint(json_unpack(json, "{s:f, s:{s:i}, s:[{s:[{s:s}]}]}", "speedup", &speedup, "guarantee", "runs", &runs,
-                                "loops", "reasons", "message", &message),
+    g_assert_cmpint(json_unpack(json, "{s:f, s:{s:i}, s:[{s:[{s:s}]}]}", "speedup", &speedup, "guarantee", "runs",
+                                &runs, "loops", "reasons", "message", &message),
                     ==, 0);
     g_assert_cmpfloat(speedup, ==, 1.6);
     g_assert_cmpint(runs, ==, 0);

@@ -187,7 +187,10 @@ static Loop *add_loop(Script *script, double share, Loop *parent)
 static Offer *add_offer(Script *script, const Loop *loop, const char *shape, double saves, Flaw flaw)
 {
     Offer *one = g_new(Offer, 1);
-    *one = (Offer){.loop = loop, .shape = step_make(shape, NULL, NULL), .gain = loop->share / 2, .evidence = EVIDENCE_PROVEN,
+    *one = (Offer){.loop = loop,
+                   .shape = step_make(shape, NULL, NULL),
+                   .gain = loop->share / 2,
+                   .evidence = EVIDENCE_PROVEN,
                    .choices = g_ptr_array_new_with_free_func((GDestroyNotify)free_choice)};
     g_ptr_array_add(script->offers, one);
     Effect effect = {loop->where.line, shape, saves, flaw};
@@ -204,7 +207,8 @@ static Offer *add_parallel(Script *script, double share, Loop *parent, Flaw flaw
 static void add_choice(Offer *one, MoveKind kind, const char *subject)
 {
     Choice *choice = g_new(Choice, 1);
-    *choice = (Choice){.kind = kind, .subject = subject, .alternatives = g_array_new(FALSE, FALSE, sizeof(Alternative))};
+    *choice =
+        (Choice){.kind = kind, .subject = subject, .alternatives = g_array_new(FALSE, FALSE, sizeof(Alternative))};
     g_ptr_array_add(one->choices, choice);
 }
 
@@ -212,7 +216,8 @@ static void add_choice(Offer *one, MoveKind kind, const char *subject)
 static Alternative *add_alternative(Script *script, Offer *one, const char *move, double saves, Flaw flaw)
 {
     Choice *choice = one->choices->pdata[one->choices->len - 1];
-    Alternative alternative = {.step = step_make(move, choice->subject, NULL), .evidence = EVIDENCE_PROVEN, .cost = 0.01};
+    Alternative alternative = {
+        .step = step_make(move, choice->subject, NULL), .evidence = EVIDENCE_PROVEN, .cost = 0.01};
     g_array_append_val(choice->alternatives, alternative);
     Effect effect = {one->loop->where.line, alternative.step.move, saves, flaw};
     g_array_append_val(script->effects, effect);
@@ -294,7 +299,9 @@ SCRIPTED(warm_loops_go_in_groups_and_bisection_finds_the_bad)
 {
     for (unsigned line = 1; line <= 40; line++)
         add_offer(script, add_loop(script, 0.02, NULL), "threads", line == 30 ? -0.2 : 0.01,
-                  line == 3 ? FLAW_WRONG : line == 17 ? FLAW_UNBUILT : FLAW_NONE);
+                  line == 3    ? FLAW_WRONG
+                  : line == 17 ? FLAW_UNBUILT
+                               : FLAW_NONE);
     g_assert_true(try_search(script, 100, NULL, NULL));
     g_assert_cmpint(verdict_at(script, 3)->outcome, ==, OUTCOME_FAILED);
     g_assert_cmpstr(verdict_at(script, 3)->advice, ==, "--tolerance 1e-6");
