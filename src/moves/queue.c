@@ -173,7 +173,7 @@ static unsigned strip_length(const Flow *flow)
     while (strip < 4 * site->context->threads)
         strip *= 2;
     // Real runs may be longer than the workloads, but a loop that is entered often should not allocate much.
-    while (strip < LONGEST_STRIP && 2 * strip * queue_slot_bytes(flow) <= MOST_STRIP_BYTES &&
+    while (strip < LONGEST_STRIP && queue_slot_bytes(flow) * 2 * strip <= MOST_STRIP_BYTES &&
            strip < 8 * site->loop->most_trips &&
            (strip * site_iteration_seconds(site) < STRIP_SECONDS || strip < 32 * site->context->threads))
         strip *= 2;

@@ -71,7 +71,7 @@ GPtrArray *calls_reach(const Site *site, const Node *node)
 static double loop_trips(const Site *site, const Node *loop)
 {
     const Loop *facts = loops_find(site->context->loops, loop->where);
-    return facts && facts->invocations ? (double)facts->iterations / (double)facts->invocations : GUESSED_TRIPS;
+    return facts && facts->invocations ? (double)facts->iterations / (double)facts->invocations : (double)GUESSED_TRIPS;
 }
 
 static double function_cost(const Site *site, const Node *function, GHashTable *known)
