@@ -1,10 +1,10 @@
 // Measures the profiler and the tracer against clang -O2, on each program of a corpus: a directory of directories,
 // each with a case.json that gives "source", the workloads "train" (smallest first), and perhaps "cflags".
 // The profile is timed on the largest workload, and the trace on the smallest, with every access watched in every loop
-// that takes at least 1% of the time. Times are CPU times.
+// that takes at least 1% of the time. Times are CPU times, and the least of several runs, because
+// a disturbance only ever adds to them. Prints a Markdown table.
 #include "base/each.h"
 #include "base/error.h"
-#include "base/progress.h"
 #include "discover/instrumented.h"
 #include "ir/inlining.h"
 #include "ir/profile.h"
@@ -13,7 +13,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { PROFILE_PAIRS = 5, TRACE_PAIRS = 3 };
+enum { PROFILE_PAIRS = 5, TRACE_PAIRS = 2 };
 #define HOT_SHARE 0.01
 #define MEBIBYTE 1048576.0
 
@@ -24,13 +24,22 @@ typedef struct {
 } Subject;
 
 typedef struct {
-    double plain_seconds, ratio; // the least, and the median over pairs of runs
-    double build_seconds;
+    double plain_seconds, ratio;
 } Cost;
+
+// One column of ratios, over the programs so far.
+typedef struct {
+    double logs, worst;
+    const char *worst_name;
+} Column;
+
+typedef struct {
+    Column profile, trace, memory;
+    guint rows;
+} Table;
 
 typedef struct {
     Cost profile, trace;
-    guint loops;
     TraceOutcome outcome;
 } Row;
 
@@ -44,36 +53,28 @@ static ProcessResult *run(const Subject *subject, const Build *build, guint work
     return process_run_checked(&process, "the program", error);
 }
 
-static int compare_doubles(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 static bool measure(const Subject *subject, const GPtrArray *link, guint workload, guint pairs, Cost *cost,
                     GError **error)
 {
     const Build *build = project_link(subject->project, (const char *const *)link->pdata, error);
     if (!build)
         return false;
-    cost->build_seconds += progress_now();
-    g_autofree double *ratios = g_new(double, pairs);
+    double probed_seconds = INFINITY;
     cost->plain_seconds = INFINITY;
     for (guint i = 0; i < pairs; i++) {
         g_autoptr(ProcessResult) plain = run(subject, subject->plain, workload, error);
         g_autoptr(ProcessResult) probed = plain ? run(subject, build, workload, error) : NULL;
         if (!probed)
             return false;
-        ratios[i] = probed->cpu_seconds / plain->cpu_seconds;
+        probed_seconds = MIN(probed_seconds, probed->cpu_seconds);
         cost->plain_seconds = MIN(cost->plain_seconds, plain->cpu_seconds);
     }
-    qsort(ratios, pairs, sizeof *ratios, compare_doubles);
-    cost->ratio = ratios[pairs / 2];
+    cost->ratio = probed_seconds / cost->plain_seconds;
     return true;
 }
 
 static GPtrArray *measure_profile(const Subject *subject, const char *directory, Row *row, GError **error)
 {
-    row->profile.build_seconds = -progress_now();
     g_autoptr(Profiler) profiler = profiler_new(subject->module, directory, error);
     guint largest = project_workloads(subject->project)->len - 1;
     if (!profiler || !measure(subject, profiler->link, largest, PROFILE_PAIRS, &row->profile, error))
@@ -105,12 +106,10 @@ static bool measure_trace(const Subject *subject, const GPtrArray *profiled, con
         return false;
     g_autoptr(GPtrArray) cfgs = g_ptr_array_new_with_free_func((GDestroyNotify)cfg_free);
     g_autoptr(GPtrArray) hot = hot_loops(subject->module, profiled, cfgs);
-    row->loops = hot->len;
     if (!hot->len) {
         g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED, "it has no hot loop");
         return false;
     }
-    row->trace.build_seconds = -progress_now();
     g_autoptr(TraceProgram) program = trace_program_new(subject->module, hot, NULL, directory, error);
     g_autoptr(Trace) trace = trace_new(hot);
     return program && trace_program_limit(program, trace_limits(INFINITY, 0), error) &&
@@ -156,14 +155,35 @@ static bool measure_case(const char *directory, Row *row, GError **error)
     return loops && measure_trace(&subject, loops, scratch, row, error);
 }
 
-static void print_row(const char *name, const Row *row)
+static void column_add(Column *column, const char *name, double ratio)
+{
+    column->logs += log(ratio);
+    if (ratio > column->worst) {
+        column->worst = ratio;
+        column->worst_name = name;
+    }
+}
+
+static void print_row(Table *table, const char *name, const Row *row)
 {
     double touched = (double)row->outcome.touched_bytes / MEBIBYTE, used = (double)row->outcome.used_bytes / MEBIBYTE;
-    printf("%-16s %7.3f %7.2f %7.1f | %7.3f %5u %7.1f %7.1f | %8.2f %8.2f %6.1f%s\n", name, row->profile.plain_seconds,
-           row->profile.ratio, row->profile.build_seconds, row->trace.plain_seconds, row->loops, row->trace.ratio,
-           row->trace.build_seconds, touched, used, used / touched,
-           row->outcome.end == TRACE_END_WHOLE ? "" : "  incomplete");
+    printf("| %s%s | %.2f | %.1f | %.1f | %.3f | %.3f |\n", name,
+           row->outcome.end == TRACE_END_WHOLE ? "" : " (incomplete)", row->profile.ratio, row->trace.ratio,
+           used / touched, touched, used);
     fflush(stdout);
+    column_add(&table->profile, name, row->profile.ratio);
+    column_add(&table->trace, name, row->trace.ratio);
+    column_add(&table->memory, name, used / touched);
+    table->rows++;
+}
+
+static void print_summary(const Table *table)
+{
+    const Column *profile = &table->profile, *trace = &table->trace, *memory = &table->memory;
+    printf("| **Geometric mean** | %.2f | %.1f | %.1f | | |\n", exp(profile->logs / table->rows),
+           exp(trace->logs / table->rows), exp(memory->logs / table->rows));
+    printf("| **Worst** | %.2f (%s) | %.1f (%s) | %.1f (%s) | | |\n", profile->worst, profile->worst_name, trace->worst,
+           trace->worst_name, memory->worst, memory->worst_name);
 }
 
 static int compare_names(gconstpointer a, gconstpointer b)
@@ -184,10 +204,8 @@ int main(int argc, char **argv)
             g_ptr_array_add(names, g_strdup(name));
     g_ptr_array_sort(names, compare_names);
 
-    printf("%-16s %7s %7s %7s | %7s %5s %7s %7s | %8s %8s %6s\n", "program", "plain s", "profile", "build s", "plain s",
-           "loops", "trace", "build s", "data MiB", "used MiB", "ratio");
-    double profile_logs = 0, trace_logs = 0;
-    guint measured = 0;
+    puts("| Program | Profile | Trace | Memory | Data (MiB) | Tracer's memory (MiB) |\n|---|---|---|---|---|---|");
+    Table table = {0};
     EACH (char, name, names) {
         g_autofree char *directory = g_build_filename(argv[1], name, NULL);
         g_autoptr(GError) error = NULL;
@@ -196,12 +214,9 @@ int main(int argc, char **argv)
             fprintf(stderr, "%s: %s\n", name, error->message);
             continue;
         }
-        print_row(name, &row);
-        profile_logs += log(row.profile.ratio);
-        trace_logs += log(row.trace.ratio);
-        measured++;
+        print_row(&table, name, &row);
     }
-    if (measured)
-        printf("%-16s %15.2f %31.1f\n", "geometric mean", exp(profile_logs / measured), exp(trace_logs / measured));
-    return measured && measured == names->len ? 0 : 1;
+    if (table.rows)
+        print_summary(&table);
+    return table.rows && table.rows == names->len ? 0 : 1;
 }
