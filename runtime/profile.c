@@ -1,5 +1,5 @@
 // The profiler's probes, and the sampler that reads what they leave. A loop that may call other loops, or be left by
-// a jump, keeps a frame on a stack. Any other only writes its number into `leaf`, and counts its trips in a register.
+// a jump, keeps a frame on a stack. Any other only writes its number into `leaf`.
 //
 // The program passes each probe the depth that the stack should have, so a frame that an exception or longjmp left
 // behind cannot put later ones out of step. Threads can spoil the counts, but never make a probe fault.
@@ -37,8 +37,8 @@ void heddle_profile_mark(uint32_t site);
 void heddle_profile_count(uint32_t site, uint64_t trips);
 void heddle_profile_count_tiny(uint32_t site, uint64_t trips, uint64_t runs);
 void heddle_profile_push(uint32_t depth, uint32_t site, uint32_t row);
-void heddle_profile_step(uint32_t depth);
-void heddle_profile_pop(uint32_t depth, uint32_t site, uint64_t skipped);
+void heddle_profile_save(uint32_t depth, uint64_t trips);
+void heddle_profile_pop(uint32_t depth, uint32_t site, uint64_t trips);
 void heddle_profile_unwind(uint32_t depth);
 
 PROBE uint32_t heddle_profile_depth(void)
@@ -85,14 +85,15 @@ PROBE void heddle_profile_push(uint32_t depth, uint32_t site, uint32_t row)
     top = depth;
 }
 
-PROBE void heddle_profile_step(uint32_t depth)
+// Trips are counted in a register. The frame needs them only if a call never comes back.
+PROBE void heddle_profile_save(uint32_t depth, uint64_t trips)
 {
-    ((Activation *)stack)[depth % FRAMES].trips++;
+    ((Activation *)stack)[depth % FRAMES].trips = trips;
 }
 
-PROBE void heddle_profile_pop(uint32_t depth, uint32_t site, uint64_t skipped)
+PROBE void heddle_profile_pop(uint32_t depth, uint32_t site, uint64_t trips)
 {
-    heddle_profile_count(site, stack[depth % FRAMES].trips - skipped);
+    heddle_profile_count(site, trips);
     top = depth - 1;
 }
 

@@ -23,7 +23,7 @@ struct Probed {
     const CfgLoop *loop;
     Probed *parent;
     guint frames;         // that its function has on the runtime's stack inside it
-    LLVMValueRef counter; // a leaf's visits of its header; a tiny loop's invocations
+    LLVMValueRef counter; // visits of its header; for a tiny loop, invocations
     GPtrArray *guests;    // Probed: the tiny loops whose counts it reports when it ends
 };
 
@@ -202,6 +202,11 @@ static void counter_increment(const Instrumenter *in, const Probed *probed)
     LLVMBuildStore(in->builder, more, probed->counter);
 }
 
+static void probe_save(const Work *work, const Probed *probed)
+{
+    PROBE(work->in, "heddle_profile_save", depth_inside(work, probed), counter_value(work->in, probed));
+}
+
 static void probe_entry(const Work *work, const Probed *probed)
 {
     const Instrumenter *in = work->in;
@@ -218,6 +223,9 @@ static void probe_entry(const Work *work, const Probed *probed)
         PROBE(in, "heddle_profile_mark", number);
         break;
     case PROFILED_CALLING:
+        if (probed->parent)
+            probe_save(work, probed->parent);
+        LLVMBuildStore(in->builder, instrument_u64(in, 0), probed->counter);
         PROBE(in, "heddle_profile_push", depth_inside(work, probed), number,
               instrument_u32(in, site->row * (work->profiler->sites->len + 1)));
         break;
@@ -230,10 +238,11 @@ static void probe_exit(const Work *work, const Probed *probed, const CfgBlock *f
     const ProfiledSite *site = probed->site;
     LLVMValueRef number = instrument_u32(in, site->number);
     LLVMValueRef skipped = instrument_u64(in, cfg_exit_skips_body(probed->loop, from));
+    LLVMValueRef trips = LLVMBuildSub(in->builder, counter_value(in, probed), skipped, "");
     if (site->kind == PROFILED_CALLING)
-        PROBE(in, "heddle_profile_pop", depth_inside(work, probed), number, skipped);
+        PROBE(in, "heddle_profile_pop", depth_inside(work, probed), number, trips);
     if (site->kind == PROFILED_LEAF) {
-        PROBE(in, "heddle_profile_count", number, LLVMBuildSub(in->builder, counter_value(in, probed), skipped, ""));
+        PROBE(in, "heddle_profile_count", number, trips);
         bool in_leaf = site->parent && site->parent->kind == PROFILED_LEAF;
         PROBE(in, "heddle_profile_mark", instrument_u32(in, in_leaf ? site->parent->number : 0));
     }
@@ -256,14 +265,9 @@ static void probe_edge(const Work *work, const CfgBlock *from, const CfgBlock *t
 static void probe_header(const Work *work, Probed *probed)
 {
     const Instrumenter *in = work->in;
-    if (probed->site->kind == PROFILED_CALLING) {
-        instrument_at_start(in, probed->loop->header->llvm);
-        PROBE(in, "heddle_profile_step", depth_inside(work, probed));
-        return;
-    }
     instrument_at_start(in, LLVMGetEntryBasicBlock(probed->loop->cfg->function));
     probed->counter = LLVMBuildAlloca(in->builder, in->i64, "");
-    if (probed->site->kind == PROFILED_LEAF) {
+    if (probed->site->kind != PROFILED_TINY) {
         instrument_at_start(in, probed->loop->header->llvm);
         counter_increment(in, probed);
         return;
@@ -272,6 +276,19 @@ static void probe_header(const Work *work, Probed *probed)
     while (host->parent && host->parent->site->kind != PROFILED_CALLING)
         host = host->parent;
     g_ptr_array_add(host->guests, probed);
+}
+
+// Comes before the block's other probes, which would pass for loud calls.
+static void probe_first_loud_call(const Work *work, const CfgBlock *block)
+{
+    const Probed *probed = probed_around(work, block->loop);
+    EACH_INSTRUCTION (instruction, block->llvm) {
+        if (probed && is_loud_call(work, instruction)) {
+            LLVMPositionBuilderBefore(work->in->builder, instruction);
+            probe_save(work, probed);
+            return;
+        }
+    }
 }
 
 static void probe_jump_targets(const Work *work, const CfgBlock *block)
@@ -294,6 +311,8 @@ static void probe_function(Work *work, const Cfg *cfg)
         if (probed)
             probe_header(work, probed);
     }
+    EACH (CfgBlock, block, cfg->blocks)
+        probe_first_loud_call(work, block);
     EACH (CfgBlock, block, cfg->blocks) {
         probe_jump_targets(work, block);
         EACH (CfgBlock, next, block->successors)
