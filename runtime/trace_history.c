@@ -1,13 +1,14 @@
 // Histories, and the steps between them. trace_state.h explains both.
 #include "runtime/trace_state.h"
 
+#include <string.h>
 #include <sys/mman.h>
 
 enum {
     CREATOR = 1, // in place of a writer: no site is this low
     MOST_ENTRIES = 1 << (64 - KEY_HISTORY),
-    BUCKETS = 1 << 18,
-    FIRST_STEPS = 1 << 12,
+    FIRST_BUCKETS = 1 << 10,
+    FIRST_STEPS = 1 << 7,
 };
 
 // All reads of a cell by one site since the cell was written. Readers form lists, highest site first, whose tails are
@@ -62,7 +63,7 @@ typedef struct {
 } Listener;
 
 static Entry *entries;
-static uint32_t entry_count, buckets[BUCKETS];
+static uint32_t entry_count, *buckets, bucket_count;
 static size_t step_count;
 static bool liveness_lost;
 
@@ -86,12 +87,31 @@ static uint32_t greater(uint32_t a, uint32_t b)
     return a > b ? a : b;
 }
 
+static uint32_t *bucket_of(Entry entry)
+{
+    uint64_t hash = ((entry.low ^ entry.low >> 31) * 0x9e3779b97f4a7c15U ^ entry.high) * 0x9e3779b97f4a7c15U;
+    return &buckets[hash >> 40 & (bucket_count - 1)];
+}
+
+static void grow_buckets(uint32_t count)
+{
+    heddle_trace_charge((ptrdiff_t)((count - bucket_count) * sizeof *buckets));
+    memset(buckets, 0, bucket_count * sizeof *buckets);
+    bucket_count = count;
+    for (uint32_t number = 1; number <= entry_count; number++) {
+        uint32_t *bucket = bucket_of(entries[number]);
+        entries[number].chain = *bucket;
+        *bucket = number;
+    }
+}
+
 static uint32_t intern(Entry entry)
 {
     if (!entry.low && !entry.high)
         return 0;
-    uint64_t hash = ((entry.low ^ entry.low >> 31) * 0x9e3779b97f4a7c15U ^ entry.high) * 0x9e3779b97f4a7c15U;
-    uint32_t *bucket = &buckets[(hash >> 40) % BUCKETS];
+    if (entry_count > 2 * bucket_count)
+        grow_buckets(2 * bucket_count);
+    uint32_t *bucket = bucket_of(entry);
     for (uint32_t number = *bucket; number; number = entries[number].chain)
         if (entries[number].low == entry.low && entries[number].high == entry.high)
             return number;
@@ -304,9 +324,7 @@ static void resize_steps(size_t capacity)
     for (size_t i = 0; i < old_capacity; i++)
         if (old[i].key)
             *heddle_trace_probe_step(old[i].key) = old[i];
-    static Step none; // no access has its key
-    for (size_t i = 0; i < RECENT_STEPS; i++)
-        now->recent_steps[i] = &none;
+    memset(now->guesses, 0, sizeof now->guesses);
     if (old)
         munmap(old, old_capacity * sizeof(Step));
 }
@@ -314,6 +332,8 @@ static void resize_steps(size_t capacity)
 void heddle_trace_start_steps(void)
 {
     entries = heddle_trace_map(MOST_ENTRIES * sizeof *entries);
+    buckets = heddle_trace_map(MOST_ENTRIES * sizeof *buckets);
+    grow_buckets(FIRST_BUCKETS);
     resize_steps(FIRST_STEPS);
 }
 

@@ -54,7 +54,7 @@ void heddle_trace_start_loops(void)
     switch_context(outside);
 }
 
-static Context *add_context(Context *parent, uint32_t loop, bool repeated)
+__attribute__((noinline)) static Context *add_context(Context *parent, uint32_t loop, bool repeated)
 {
     heddle_trace_busy = true;
     Context *context = heddle_trace_allocate(sizeof *context);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #define HOT static inline __attribute__((always_inline))
+#define LIKELY(condition) __builtin_expect(condition, 1)
 
 enum {
     ADDRESS_BITS = 48,
@@ -123,7 +124,7 @@ HOT uint32_t relation_to_now(uint32_t time)
     return relation;
 }
 
-HOT void cell_advance(char *place, unsigned layout, TraceOperation operation, const Step *step)
+HOT void cell_advance(char *place, unsigned layout, TraceOperation operation, uint32_t history)
 {
     const Now *now = &heddle_trace_now;
     Cell *cell = (Cell *)place;
@@ -132,7 +133,7 @@ HOT void cell_advance(char *place, unsigned layout, TraceOperation operation, co
     else if (layout != NARROW)
         cell->earlier = cell->time < now->iteration ? cell->time : cell->earlier;
     cell->time = now->clock;
-    cell->history = step->next;
+    cell->history = history;
 }
 
 // Neighbours with the same past take one step together.
@@ -150,7 +151,7 @@ HOT void touch_cells(uint32_t site, char *place, const char *end, unsigned layou
         if (step->checks)
             heddle_trace_check(step, before);
         do {
-            cell_advance(place, layout, site % 4, step);
+            cell_advance(place, layout, site % 4, step->next);
             place += size;
         } while (place < end && memcmp(place, &before, size) == 0);
     }
@@ -204,9 +205,33 @@ void heddle_trace_fresh(uintptr_t address, uint64_t bytes)
     }
 }
 
-HOT Step **recent_step(uint32_t site, uint32_t history)
+HOT Guess *guess_for(uint32_t site, uint32_t history)
 {
-    return &heddle_trace_now.recent_steps[(site * 73 + history) % RECENT_STEPS];
+    return &heddle_trace_now.guesses[(site * 73 + history) % GUESSES];
+}
+
+HOT uint32_t relation_of(const Step *step)
+{
+    return step->key % (1U << KEY_CONTEXT);
+}
+
+HOT bool has_relation(uint32_t time, size_t relation)
+{
+    const uint32_t *bounds = &heddle_trace_now.bounds[relation];
+    return LIKELY(time >= bounds[0]) && LIKELY(time < bounds[1]);
+}
+
+HOT void guess_again(Guess *guess, Step *step)
+{
+    uint64_t key = step->key - relation_of(step);
+    *guess = (Guess){key, step, step->next, relation_of(step), guess->key == key ? guess->step : step};
+}
+
+HOT void take_step(Step *step, uint32_t next, char *place, unsigned layout, unsigned count, TraceOperation operation)
+{
+    step->count++;
+    for (unsigned i = 0; i < count; i++)
+        cell_advance(place + i * cell_size(layout), layout, operation, next);
 }
 
 // An access to `count` cells with the same past.
@@ -214,13 +239,11 @@ HOT void touch_alike(uint32_t site, char *place, unsigned layout, unsigned count
 {
     Cell before = cell_load(place, layout);
     Step *step = heddle_trace_step(heddle_trace_key(before.history, site, relation_to_now(before.time)));
-    step->count++;
     if (step->checks)
         heddle_trace_check(step, before);
     else
-        *recent_step(site, before.history) = step;
-    for (unsigned i = 0; i < count; i++)
-        cell_advance(place + i * cell_size(layout), layout, site % 4, step);
+        guess_again(guess_for(site, before.history), step);
+    take_step(step, step->next, place, layout, count, site % 4);
 }
 
 __attribute__((noinline)) static void touch_anew(uint32_t site, char *place, unsigned layout, unsigned count)
@@ -231,22 +254,19 @@ __attribute__((noinline)) static void touch_anew(uint32_t site, char *place, uns
         touch_alike(site, place, WORD_BITS, count);
 }
 
-// From one history a site mostly takes the step it took last. Checking that guess costs less than finding the relation.
+// From one history a site mostly takes the step it took last, or the one before when an inner loop starts over.
+// Checking those guesses costs less than finding the relation.
 HOT void touch_as_before(uint32_t site, char *place, unsigned layout, unsigned count, TraceOperation operation)
 {
-    const Now *now = &heddle_trace_now;
     const Cell *cell = (const Cell *)place;
-    Step *step = *recent_step(site, cell->history);
-    uint64_t relation = step->key % (1U << KEY_CONTEXT);
-    if (__builtin_expect(step->key != heddle_trace_key(cell->history, site, (uint32_t)relation) ||
-                             cell->time < now->bounds[relation] || cell->time >= now->bounds[relation + 1],
-                         0)) {
+    Guess *guess = guess_for(site, cell->history);
+    bool known = guess->key == heddle_trace_key(cell->history, site, 0);
+    if (LIKELY(known) && has_relation(cell->time, guess->relation))
+        take_step(guess->step, guess->next, place, layout, count, operation);
+    else if (known && has_relation(cell->time, relation_of(guess->other)))
+        take_step(guess->other, guess->other->next, place, layout, count, operation);
+    else
         touch_anew(site, place, layout, count);
-        return;
-    }
-    step->count++;
-    for (unsigned i = 0; i < count; i++)
-        cell_advance(place + i * cell_size(layout), layout, operation, step);
 }
 
 HOT bool are_alike(const char *place, unsigned count)
@@ -261,7 +281,7 @@ HOT void touch(uint32_t site, uintptr_t address, unsigned grain, TraceOperation 
         return;
     Page page = page_of(address);
     bool aligned = address % (1U << grain) == 0;
-    if (__builtin_expect(aligned && layout_of(page) == grain && (grain || page), 1))
+    if (LIKELY(aligned && layout_of(page) == grain && (grain || page)))
         touch_as_before(site, cell_at(page, grain, address), grain, 1, operation);
     else if (!grain && layout_of(page) == NARROW)
         touch_as_before(site, cell_at(page, NARROW, address), NARROW, 1, operation);

@@ -21,7 +21,7 @@
 enum {
     MOST_LEVELS = 30,
     MOST_CONTEXTS = 1 << 12,
-    RECENT_STEPS = 1 << 13,
+    GUESSES = 1 << 12,
     // The fields of a step's key; the relation is the lowest.
     KEY_CONTEXT = 6,
     KEY_SITE = 18,
@@ -63,6 +63,14 @@ typedef struct {
     Check *checks;  // what still depends on exact times
 } Step;
 
+// The step that a site took last from some history, if it has no checks.
+typedef struct {
+    uint64_t key; // the step's, without its relation
+    Step *step;
+    uint32_t next, relation; // of the step
+    Step *other;             // the one it took before, at another relation; or the same
+} Guess;
+
 // What every access needs, side by side.
 typedef struct {
     // 0, the levels' bounds, then UINT32_MAX: a time has relation r if it lies from bounds[r] up to bounds[r + 1].
@@ -73,7 +81,7 @@ typedef struct {
     Step *steps;
     uint64_t step_mask; // in bytes
     Context *context;
-    Step *recent_steps[RECENT_STEPS]; // by site and history: the one taken last, if it has no checks
+    Guess guesses[GUESSES] __attribute__((aligned(64)));
 } Now;
 
 extern Now heddle_trace_now __attribute__((aligned(64)));

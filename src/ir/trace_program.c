@@ -372,7 +372,7 @@ TraceLimits trace_limits(double seconds, double loop_seconds)
         .bytes = (guint64)sysconf(_SC_PHYS_PAGES) * (guint64)getpagesize() / 3,
         .ticks = ticks(seconds),
         .loop_ticks = loop_seconds > 0 ? ticks(loop_seconds) : 0,
-        .exact_byte_pages = 256, // enough for the stack, and for variables that lie next to characters
+        .exact_byte_pages = 32, // enough for the stack, and for variables that lie next to characters
     };
 }
 

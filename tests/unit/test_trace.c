@@ -188,7 +188,7 @@ static void test_limits(void)
     const Build *build = NULL;
     g_autoptr(TraceProgram) program = subject_instrument(subject, NULL, &build);
     trace_free(run_limited(subject, program, build, "20", AMPLE, TRACE_END_WHOLE));
-    trace_free(run_limited(subject, program, build, "20", (TraceLimits){140000, 10000, 0, 0}, TRACE_END_MEMORY));
+    trace_free(run_limited(subject, program, build, "20", (TraceLimits){17000, 10000, 0, 0}, TRACE_END_MEMORY));
     g_autoptr(Trace) stopped =
         run_limited(subject, program, build, "2000000000", (TraceLimits){AMPLE.bytes, 3, 0, 0}, TRACE_END_TIME);
     g_assert_cmpuint(loop_named(subject, stopped, "rounds")->dependences->len, ==, 2);
