@@ -270,6 +270,33 @@ static void keep_writes(Walk *walk, const GArray *writes, GHashTable *known)
     }
 }
 
+static bool uses_errno(LLVMValueRef pointer)
+{
+    const LibraryCall *library = library_lookup_call(pointer);
+    return library && library->meaning == MEANS_ERRNO;
+}
+
+// errno belongs to each thread, so a program that clears it before the loop and tests it afterwards would miss what
+// other threads set. Returns that test.
+static LLVMValueRef find_errno_test(const CfgLoop *loop)
+{
+    bool cleared = false;
+    EACH (CfgBlock, block, loop->cfg->blocks) {
+        bool before = cfg_dominates(block, loop->header) && block != loop->header;
+        if (!before && (!cfg_dominates(loop->header, block) || cfg_loop_contains(loop, block)))
+            continue;
+        EACH_INSTRUCTION (access, block->llvm) {
+            if (LLVMIsAStoreInst(access) && uses_errno(LLVMGetOperand(access, 1)))
+                cleared = before;
+            else if (LLVMIsALoadInst(access) && uses_errno(LLVMGetOperand(access, 0)) && cleared && !before)
+                return access;
+            else if (LLVMIsALoadInst(access) && uses_errno(LLVMGetOperand(access, 0)))
+                cleared = false;
+        }
+    }
+    return NULL;
+}
+
 Footprint *footprint_new(Program *program, const LoopCopy *copy)
 {
     Footprint *footprint = g_new0(Footprint, 1);
@@ -290,6 +317,7 @@ Footprint *footprint_new(Program *program, const LoopCopy *copy)
         keep_writes(footprint->walk, writes, known);
         footprint->too_large |= rounds == MOST_ROUNDS;
     }
+    footprint->errno_test = find_errno_test(copy->loop);
     footprint->counter = footprint->test ? conditions_counter(footprint->walk, footprint->test) : NULL;
     footprint->walk->ends_on_cursor = footprint->test ? conditions_cursor(footprint->walk, footprint->test) : NULL;
     footprint->uneven = !footprint->too_large && conditions_uneven(footprint->walk);

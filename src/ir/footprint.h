@@ -33,13 +33,14 @@ typedef struct {
 
 typedef struct {
     Walk *walk;
-    GPtrArray *effects;    // Effect
-    GArray *exits;         // Exit
-    GArray *unknown_calls; // Site
-    CfgBlock *test;        // the block whose branch ends the loop in the usual way; NULL if there is none
-    LLVMValueRef counter;  // the phi that this branch compares with a fixed bound; NULL if it does not
-    bool uneven;           // iterations may differ much in cost
-    bool too_large;        // the walk gave up, and nothing else here is complete
+    GPtrArray *effects;      // Effect
+    GArray *exits;           // Exit
+    GArray *unknown_calls;   // Site
+    CfgBlock *test;          // the block whose branch ends the loop in the usual way; NULL if there is none
+    LLVMValueRef counter;    // the phi that this branch compares with a fixed bound; NULL if it does not
+    LLVMValueRef errno_test; // the read, after the loop, of an errno that was cleared before it; or NULL
+    bool uneven;             // iterations may differ much in cost
+    bool too_large;          // the walk gave up, and nothing else here is complete
 } Footprint;
 
 Footprint *footprint_new(Program *program, const LoopCopy *copy);

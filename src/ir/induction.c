@@ -96,5 +96,8 @@ const Poly *induction_step(Walk *walk, Site phi)
             return NULL;
         step = moved;
     }
+    if (step && value_is_integer(phi.value))
+        EACH_ATOM (id, step)
+            walk_find_atom(walk, id)->steps = true;
     return step;
 }

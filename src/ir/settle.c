@@ -264,7 +264,7 @@ static bool settle_offsets(Settlement *settlement, Side a, Side b)
         return true;
     // Packed triangles and the like: the same polynomial of the counters for both.
     settlement->rests_on_trace = true;
-    return !irregular && a.place.offset == b.place.offset;
+    return !irregular && a.place.offset == b.place.offset && walk_summary(walk, a.place.offset).span == SPAN_MOMENT;
 }
 
 // Two whole objects are the same one, or do not overlap.

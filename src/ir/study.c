@@ -194,6 +194,12 @@ Loop *study_conclude(const Study *study, Detector detector, const LoopTrace *tra
         add_exit(&conclusion, &g_array_index(footprint->exits, Exit, i));
     for (guint i = 0; i < footprint->unknown_calls->len; i++)
         add_unknown_call(&conclusion, g_array_index(footprint->unknown_calls, Site, i));
+    if (footprint->errno_test)
+        conclusion_hazard(&conclusion, HAZARD_CALL, NULL,
+                          conclusion_access(&conclusion, (Site){footprint->walk->root, footprint->errno_test}, false),
+                          NULL,
+                          g_strdup("`errno` is tested here for the whole loop, but each thread would have its own"),
+                          g_strdup("test it inside the loop, and keep the result in a flag"));
     conclusion_check_guards(&conclusion);
     add_callees(&conclusion);
     add_inputs(&conclusion);

@@ -60,6 +60,7 @@ static AtomId find_stride(const Walk *walk, const Poly *equation)
                 score += walk_summary(walk, poly_term(walk->algebra, *term)).span == SPAN_LOOP ? 2 : 32;
         }
         score += score && !atom->counts;
+        score = atom->steps ? MIN(score, 31) : score;
         if (score > best_score) {
             best = id;
             best_score = score;

@@ -114,6 +114,7 @@ typedef struct {
     bool loaded;    // it comes from memory that differs between iterations
     bool irregular; // it is no polynomial, quotient, minimum or maximum of counters
     bool counts;    // a loop around this one changes it, so it is an index rather than a stride
+    bool steps;     // a loop's counter advances by it, so it is a stride within a dimension
     const Fact *facts;
 } Atom;
 

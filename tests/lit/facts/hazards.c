@@ -1,6 +1,7 @@
 // Every loop here runs without a conflict on the traced input. Each must get the guard, or keep the open hazard,
 // that another input calls for.
 // RUN: %fresh && python3 %S/Inputs/facts.py %heddle %s --args="64 0" | FileCheck %s
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -113,6 +114,25 @@ static void reuse(double *a, const int *index, int n, int keep)
         scratch[index[i] & 15] = i;
         a[i] = scratch[(index[i] + keep) & 15];
     }
+    for (int i = 0; i < n; i++) { // short_fill
+        for (int j = 0; j < 8 - keep * index[i]; j++)
+            scratch[j] = i + j;
+        for (int j = 0; j < 8; j++)
+            a[i] += scratch[j];
+    }
+    for (int i = 0; i < n; i++) { // missing_case
+        if (index[i] < 9)
+            scratch[0] = 1;
+        else if (index[i] < n)
+            scratch[0] = 2;
+        for (int j = 0; j <= keep; j++)
+            a[i] += scratch[j];
+    }
+    errno = 0;
+    for (int i = 0; i < n; i++) // range_error
+        a[i] = strtod("1e3", NULL);
+    if (errno)
+        puts("out of range");
     double last = 0;
     for (int i = 0; i < n; i++) { // skipped_assignment
         if (a[i] > -1e30)
@@ -216,6 +236,12 @@ int main(int argc, char **argv)
 // CHECK-NEXT: storage: a[]=disjoint i=counter scratch[]=scratch{{$}}
 // CHECK-NEXT: hazard index: open{{$}}
 // CHECK: reason: on another input, `scratch[(index[i] + keep) & 15]` could be an element that only an earlier iteration wrote, as `scratch[index[i] & 15]`
+// CHECK-LABEL: {{^}}short_fill:
+// CHECK: hazard index: open
+// CHECK-LABEL: {{^}}missing_case:
+// CHECK: hazard untried: open
+// CHECK-LABEL: {{^}}range_error:
+// CHECK: hazard call: open
 // CHECK-LABEL: {{^}}skipped_assignment:
 // CHECK-SAME: map none
 // CHECK-NEXT: storage: a[]=disjoint i=counter last=scratch{{$}}
