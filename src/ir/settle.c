@@ -291,6 +291,17 @@ static bool guard_identity(Settlement *settlement, Side a, Side b)
     return true;
 }
 
+// An index that is read from a table can point anywhere.
+static bool is_gather(const Walk *walk, Side side)
+{
+    EACH_ATOM (id, side.place.offset) {
+        const Atom *atom = walk_find_atom(walk, id);
+        if (atom->loaded && atom->site.value && LLVMIsALoadInst(atom->site.value))
+            return true;
+    }
+    return false;
+}
+
 static bool settle_fixed_bases(Settlement *settlement, Side a, Side b)
 {
     Walk *walk = settlement->footprint->walk;
@@ -308,7 +319,8 @@ static bool settle_fixed_bases(Settlement *settlement, Side a, Side b)
     // Two members of one struct may be parts of one block, which no caller chooses. One whose indices are data is
     // taken to span as much as the write beside it.
     const Base *holder = a.place.base->from.base, *other = b.place.base->from.base;
-    if (!holder || !other || (holder != other && (holder->kind != BASE_OBJECT || other->kind != BASE_OBJECT)))
+    if (!holder || !other || is_gather(walk, b) ||
+        (holder != other && (holder->kind != BASE_OBJECT || other->kind != BASE_OBJECT)))
         return false;
     Speller speller = {.footprint = settlement->footprint};
     second = (Range){b.place.base, first.begin, first.end};
