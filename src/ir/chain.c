@@ -74,6 +74,8 @@ static bool stores_back(const Tracker *tracker, LLVMValueRef store)
     return a.base == b.base && a.offset == b.offset && !a.base->clobbered;
 }
 
+static bool follow_short_circuit(Tracker *tracker, LLVMValueRef test);
+
 static void follow_use(Tracker *tracker, LLVMValueRef member, LLVMValueRef user)
 {
     const CfgBlock *block = site_block((Site){tracker->start.context, user});
@@ -82,6 +84,8 @@ static void follow_use(Tracker *tracker, LLVMValueRef member, LLVMValueRef user)
     bool next_iteration =
         LLVMIsAPHINode(user) && !tracker->start.context->parent && block == tracker->walk->copy->loop->header;
     const LibraryCall *library = library_lookup_call(user);
+    if (follow_short_circuit(tracker, user))
+        return;
     if (LLVMIsACmpInst(user))
         add_once(tracker->compares, user);
     else if (stores_back(tracker, user) && LLVMGetOperand(user, 0) == member)
@@ -263,6 +267,50 @@ static bool add_following_phi(Tracker *tracker, const Contest *contest, LLVMValu
     return true;
 }
 
+static bool has_effects(const GPtrArray *blocks)
+{
+    EACH (CfgBlock, block, blocks) {
+        EACH_INSTRUCTION (instruction, block->llvm) {
+            const LibraryCall *library = library_lookup_call(instruction);
+            bool harmless = library && (library_is_pure(library) || library->meaning == MEANS_MARKER);
+            if (LLVMIsAStoreInst(instruction) || (ir_is_call(instruction) && !harmless))
+                return true;
+        }
+    }
+    return false;
+}
+
+// `all = all && test` and `any = any || test`: once the accumulator has one truth value, it keeps it.
+static bool follow_short_circuit(Tracker *tracker, LLVMValueRef test)
+{
+    bool is_truth = LLVMIsAICmpInst(test) ? LLVMGetICmpPredicate(test) == LLVMIntNE && LLVMIsNull(LLVMGetOperand(test, 1))
+                                          : LLVMIsATruncInst(test) && value_width(test) == 1;
+    LLVMUseRef use = is_truth ? LLVMGetFirstUse(test) : NULL;
+    if (!use || LLVMGetNextUse(use) || !LLVMIsABranchInst(LLVMGetUser(use)))
+        return false;
+    g_autoptr(GPtrArray) blocks = g_ptr_array_new();
+    Contest contest = {.branch = site_block((Site){tracker->start.context, LLVMGetUser(use)}), .blocks = blocks};
+    if (!contest.branch || contest.branch->successors->len != 2 || !find_join(&contest) || !contest.sides[0] == !contest.sides[1] || has_effects(blocks))
+        return false;
+    bool kept = contest.sides[0] != NULL;
+    LLVMValueRef phi = LLVMGetFirstInstruction(contest.join->llvm);
+    LLVMValueRef constant = LLVMConstInt(LLVMInt32TypeInContext(tracker->walk->program->module->context), kept, false);
+    if (!LLVMIsAPHINode(phi) || LLVMIsAPHINode(LLVMGetNextInstruction(phi)) ||
+        value_incoming(phi, contest.branch->llvm) != LLVMConstInt(LLVMTypeOf(test), kept, false) ||
+        (tracker->chain->constant && tracker->chain->constant != constant))
+        return false;
+    EACH (CfgBlock, from, contest.join->predecessors) {
+        if (side_holding(&contest, from) < 0)
+            return false;
+        g_ptr_array_add(tracker->extremes, phi);
+        g_ptr_array_add(tracker->extremes, from->llvm);
+    }
+    require_op(tracker, REDUCE_SET, test);
+    tracker->chain->constant = constant;
+    add_once(tracker->chain->members, phi);
+    return true;
+}
+
 static bool judge_branch(Tracker *tracker, Contest *contest)
 {
     if (contest->branch->successors->len != 2 || !find_join(contest))
@@ -378,7 +426,7 @@ Chain *chain_follow(Walk *walk, Site start)
             refuse(&tracker, compare);
     for (guint i = 1; chain->valid && i < chain->members->len; i++) {
         judge_member(&tracker, chain->members->pdata[i]);
-        if (narrows(&tracker, chain->members->pdata[i]) && chain->op)
+        if (narrows(&tracker, chain->members->pdata[i]) && chain->op && chain->op != REDUCE_SET)
             refuse(&tracker, chain->members->pdata[i]);
     }
     if (chain->op && chain->assignments->len)

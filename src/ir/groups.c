@@ -227,7 +227,7 @@ static void find_memory_reduction(Walk *walk, Group *group)
             continue;
         g_autoptr(Chain) chain =
             LLVMIsALoadInst(effect->touch.site.value) ? chain_follow(walk, effect->touch.site) : NULL;
-        if (!chain || !chain->valid || !chain->op || !chain->stores->len || (op && op != chain->op) ||
+        if (!chain || !chain->valid || !chain->op || chain->op == REDUCE_SET || !chain->stores->len || (op && op != chain->op) ||
             is_interrupted(walk, group, effect_index, chain))
             return;
         op = chain->op;
@@ -281,7 +281,7 @@ static void find_register_reduction(const Walk *walk, Group *group)
     const Chain *chain = group->chain;
     if (!chain->valid || !carries_itself(walk, group) || value_is_pointer(group->phi))
         return;
-    group->assigned_constant = chain->op ? NULL : sole_constant(chain);
+    group->assigned_constant = chain->op ? chain->constant : sole_constant(chain);
     group->op = group->assigned_constant ? REDUCE_SET : chain->op;
     group->last_tie_wins = chain->last_tie_wins;
     g_ptr_array_extend(group->leads, chain->followers, NULL, NULL);

@@ -251,7 +251,7 @@ void registers_conclude(Conclusion *conclusion, const Group *group)
     }
     if (group->leader) {
         storage->role = ROLE_FOLLOWER;
-    } else if (group->op && (group->op != REDUCE_SET || storage->live_out)) {
+    } else if (group->op && (group->op != REDUCE_SET || storage->live_out || looked_at)) {
         storage->role = ROLE_REDUCTION;
         conclusion->reduces |= storage->ran;
     } else if (!looked_at) {

@@ -126,6 +126,7 @@ LoopPlan *moves_force(const MoveContext *context, Loop *loop, const GArray *forc
             return plan;
     }
     g_autoptr(GString) message = g_string_new(NULL);
+    loop_spell_reasons(loop, sources_spell, context->sources);
     explain(loop, offers, missing, message);
     g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED, "--force %s:%u: %s", loop->where.file, loop->where.line,
                 message->str);

@@ -6,6 +6,9 @@
 
 #include <math.h>
 
+// With fewer, the interval rests on an assumed level of noise.
+enum { FEWEST_MEASURED_ROUNDS = 4 };
+
 // A loop whose unlocking would gain less than this is not worth the user's trouble.
 #define WORTHWHILE_RATIO 1.03
 
@@ -64,7 +67,7 @@ char *story_measurement(const Result *result)
     else if (json_array_size(json_object_get(result->reference, "workloads")) != 1)
         g_string_append_printf(text, " on workload '%s'", result->timed_workload);
     if (isfinite(speedup.high))
-        g_string_append_printf(text, "; 95%% interval %.2fx to %.2fx, from %s.", speedup.low, speedup.high, rounds);
+        g_string_append_printf(text, "; %s interval %.2fx to %.2fx, from %s.", speedup.rounds < FEWEST_MEASURED_ROUNDS ? "rough" : "95%", speedup.low, speedup.high, rounds);
     else
         g_string_append_printf(text, "; %s, too few for an interval.", rounds);
     return g_string_free(text, FALSE);

@@ -65,6 +65,13 @@ int main(int, char **argv)
             second = best, best = w[i];
     for (int i = 0; i < n; i++) // saturating
         level = std::min(level + v[i] - 3, 9);
+    bool any = false;
+    int all = 1;
+    for (int i = 0; i < n; i++) { // truth_values
+        any = any || v[i] > 5;
+        all = all && v[i] < 6;
+    }
+    level += any + all;
     std::vector<std::complex<double>> z(4);
     for (int i = 0; i < n; i++) // complex_bins
         z[v[i] % 4] += std::complex<double>(i, 1);
@@ -131,6 +138,9 @@ again: // jump
 // CHECK-SAME: ordered
 // CHECK-NEXT: storage: i=counter level=carried{{$}}
 // CHECK: reason: this reads `level`, and line {{[0-9]+}} wrote it in an earlier iteration
+// CHECK-LABEL: {{^}}truth_values:
+// CHECK-SAME: reduce proven
+// CHECK-NEXT: storage: all=reduction(set) any=reduction(set) i=counter{{$}}
 // CHECK-LABEL: {{^}}complex_bins:
 // CHECK-SAME: reduce proven
 // CHECK-NEXT: storage: i=counter z[]=reduction(+){{$}}
