@@ -1,12 +1,12 @@
 // Measures the profiler and the tracer against clang -O2, on each program of a corpus: a directory of directories,
 // each with a case.json that gives "source", the workloads "train" (smallest first), and perhaps "cflags".
-// The profile is timed on the largest workload, and the trace on the smallest, with every access watched in every loop
-// that takes at least 1% of the time. Times are CPU times, and the least of several runs, because
+// The profile is timed on the largest workload, and the trace on the smallest, with the loops and accesses that
+// `heddle tune` would watch. Times are CPU times, and the least of several runs, because
 // a disturbance only ever adds to them. Prints a Markdown table.
 #include "base/each.h"
 #include "base/error.h"
+#include "discover/analysis.h"
 #include "discover/instrumented.h"
-#include "ir/inlining.h"
 #include "ir/profile.h"
 #include "ir/trace_program.h"
 
@@ -14,7 +14,6 @@
 #include <stdio.h>
 
 enum { PROFILE_PAIRS = 5, TRACE_PAIRS = 2 };
-#define HOT_SHARE 0.01
 #define MEBIBYTE 1048576.0
 
 typedef struct {
@@ -82,35 +81,20 @@ static GPtrArray *measure_profile(const Subject *subject, const char *directory,
     return profiler_loops(profiler, row->profile.plain_seconds, error);
 }
 
-static GPtrArray *hot_loops(const IrModule *module, const GPtrArray *profiled, GPtrArray *cfgs)
-{
-    GPtrArray *hot = g_ptr_array_new();
-    EACH_FUNCTION (function, module) {
-        if (LLVMIsDeclaration(function))
-            continue;
-        Cfg *cfg = cfg_new(module, function);
-        g_ptr_array_add(cfgs, cfg);
-        EACH (CfgLoop, loop, cfg->loops) {
-            const Loop *known = loops_find(profiled, loop->where);
-            if (known && known->share >= HOT_SHARE)
-                g_ptr_array_add(hot, loop);
-        }
-    }
-    return hot;
-}
-
 static bool measure_trace(const Subject *subject, const GPtrArray *profiled, const char *directory, Row *row,
                           GError **error)
 {
-    if (!inlining_flatten(subject->module, error))
+    g_autoptr(GPtrArray) chosen = analysis_choose(profiled, false), hot = g_ptr_array_new();
+    g_autoptr(Analysis) analysis = analysis_new(subject->module, chosen, error);
+    g_autoptr(GHashTable) watched = g_hash_table_new(NULL, NULL);
+    if (!analysis)
         return false;
-    g_autoptr(GPtrArray) cfgs = g_ptr_array_new_with_free_func((GDestroyNotify)cfg_free);
-    g_autoptr(GPtrArray) hot = hot_loops(subject->module, profiled, cfgs);
+    analysis_plan_trace(analysis, false, hot, watched);
     if (!hot->len) {
-        g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED, "it has no hot loop");
+        g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED, "it has no loop that needs a trace");
         return false;
     }
-    g_autoptr(TraceProgram) program = trace_program_new(subject->module, hot, NULL, directory, error);
+    g_autoptr(TraceProgram) program = trace_program_new(analysis->program->module, hot, watched, directory, error);
     g_autoptr(Trace) trace = trace_new(hot);
     return program && trace_program_limit(program, trace_limits(INFINITY, 0), error) &&
            measure(subject, program->link, 0, TRACE_PAIRS, &row->trace, error) &&

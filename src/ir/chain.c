@@ -283,14 +283,16 @@ static bool has_effects(const GPtrArray *blocks)
 // `all = all && test` and `any = any || test`: once the accumulator has one truth value, it keeps it.
 static bool follow_short_circuit(Tracker *tracker, LLVMValueRef test)
 {
-    bool is_truth = LLVMIsAICmpInst(test) ? LLVMGetICmpPredicate(test) == LLVMIntNE && LLVMIsNull(LLVMGetOperand(test, 1))
-                                          : LLVMIsATruncInst(test) && value_width(test) == 1;
+    bool is_truth = LLVMIsAICmpInst(test)
+                        ? LLVMGetICmpPredicate(test) == LLVMIntNE && LLVMIsNull(LLVMGetOperand(test, 1))
+                        : LLVMIsATruncInst(test) && value_width(test) == 1;
     LLVMUseRef use = is_truth ? LLVMGetFirstUse(test) : NULL;
     if (!use || LLVMGetNextUse(use) || !LLVMIsABranchInst(LLVMGetUser(use)))
         return false;
     g_autoptr(GPtrArray) blocks = g_ptr_array_new();
     Contest contest = {.branch = site_block((Site){tracker->start.context, LLVMGetUser(use)}), .blocks = blocks};
-    if (!contest.branch || contest.branch->successors->len != 2 || !find_join(&contest) || !contest.sides[0] == !contest.sides[1] || has_effects(blocks))
+    if (!contest.branch || contest.branch->successors->len != 2 || !find_join(&contest) ||
+        !contest.sides[0] == !contest.sides[1] || has_effects(blocks))
         return false;
     bool kept = contest.sides[0] != NULL;
     LLVMValueRef phi = LLVMGetFirstInstruction(contest.join->llvm);

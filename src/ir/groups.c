@@ -227,8 +227,8 @@ static void find_memory_reduction(Walk *walk, Group *group)
             continue;
         g_autoptr(Chain) chain =
             LLVMIsALoadInst(effect->touch.site.value) ? chain_follow(walk, effect->touch.site) : NULL;
-        if (!chain || !chain->valid || !chain->op || chain->op == REDUCE_SET || !chain->stores->len || (op && op != chain->op) ||
-            is_interrupted(walk, group, effect_index, chain))
+        if (!chain || !chain->valid || !chain->op || chain->op == REDUCE_SET || !chain->stores->len ||
+            (op && op != chain->op) || is_interrupted(walk, group, effect_index, chain))
             return;
         op = chain->op;
         group->last_tie_wins = chain->last_tie_wins;

@@ -67,7 +67,9 @@ char *story_measurement(const Result *result)
     else if (json_array_size(json_object_get(result->reference, "workloads")) != 1)
         g_string_append_printf(text, " on workload '%s'", result->timed_workload);
     if (isfinite(speedup.high))
-        g_string_append_printf(text, "; %s interval %.2fx to %.2fx, from %s.", speedup.rounds < FEWEST_MEASURED_ROUNDS ? "rough" : "95%", speedup.low, speedup.high, rounds);
+        g_string_append_printf(text, "; %s interval %.2fx to %.2fx, from %s.",
+                               speedup.rounds < FEWEST_MEASURED_ROUNDS ? "rough" : "95%", speedup.low, speedup.high,
+                               rounds);
     else
         g_string_append_printf(text, "; %s, too few for an interval.", rounds);
     return g_string_free(text, FALSE);
