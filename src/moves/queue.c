@@ -9,7 +9,7 @@
 #define LEAST_SHARE 0.15
 #define LEAST_GAIN 0.005
 // A strip this long makes starting the threads and waiting for the last of them cost nothing.
-#define STRIP_SECONDS 0.05
+#define STRIP_SECONDS 0.1
 // What passing an iteration through the queue costs, and handing on the turn in an ordered loop.
 #define SLOT_SECONDS 4e-9
 #define TURN_SECONDS 1e-6

@@ -3,8 +3,8 @@
 #include "base/each.h"
 #include "moves/queue_draws.h"
 
-// A chunk this long makes taking it cost nothing; this many for each thread keep the end of a strip even.
-#define CHUNK_SECONDS 5e-5
+// Long chunks keep threads off each other's cache lines; this many for each thread keep the end of a strip even.
+#define CHUNK_SECONDS 2e-3
 #define CHUNKS_PER_THREAD 32
 
 static const char VERSION[] = "// ${summary}\n"

@@ -183,6 +183,13 @@ static void edit_count(const Writer *writer, const Errand *errand, Edits *edits)
         edits_replace(edits, target->file, target->span, member);
         return;
     }
+    // An `if` in the middle of a line would be misleading.
+    if (!source_starts_line(statement->file, statement->span.begin)) {
+        g_autofree char *name = node_text(target);
+        g_autofree char *either = g_strdup_printf("(*(%s ? %s : &%s))", pointer, pointer, name);
+        edits_replace(edits, target->file, target->span, either);
+        return;
+    }
     g_autofree char *by = amount ? node_text(amount) : g_strdup("1"), *before = code_quote_statement(statement, NULL);
     g_autofree char *code = code_fill(COUNT, "pointer", pointer, "op", *statement->op == '+' ? "+=" : "-=", "amount",
                                       by, "statement", before, NULL);

@@ -3,6 +3,9 @@
 #include "base/each.h"
 #include "moves/queue_calls.h"
 
+// An inner loop that is shorter than this cannot use threads, whatever its pattern.
+#define LEAST_SECONDS 2e-5
+
 // How a piece was reached in the search for a cycle: it reads `datum`, which `from` writes.
 typedef struct {
     const Piece *from;
@@ -23,11 +26,17 @@ static bool reads(const Datum *datum, const Touch *touch)
     return !touch->writes || (touch->use && touch->use->kind != NODE_VARIABLE && usage_of(touch->use) != USAGE_KILL);
 }
 
+// A sum or a counter is no true chain: no other algorithm is needed to be rid of it.
+static bool is_tally(const Datum *datum)
+{
+    return datum->storage && (datum->storage->role == ROLE_REDUCTION || datum->storage->role == ROLE_COUNTER);
+}
+
 static void follow_writes(const Flow *flow, const Piece *piece, Arrival *arrivals, GPtrArray *reached)
 {
     EACH (Datum, datum, flow->data)
         EACH (Touch, write, datum->touches) {
-            if (write->piece != piece || !write->writes)
+            if (write->piece != piece || !write->writes || is_tally(datum))
                 continue;
             EACH (Touch, read, datum->touches) {
                 Arrival *arrival = &arrivals[read->piece->index];
@@ -113,6 +122,7 @@ static bool has_parallel_inside(const Site *site)
     double inside = 0;
     EACH (Loop, loop, site->context->loops)
         if (loop != site->loop && pattern_is_parallel(loop->pattern) &&
+            loop->seconds > LEAST_SECONDS * (double)loop->invocations &&
             g_ptr_array_find(loop->parents, site->loop, NULL))
             inside += loop->seconds;
     return inside > site->loop->seconds / 2;
@@ -133,7 +143,8 @@ void queue_explain(const Flow *flow)
         if (piece->node && !stage_is_parallel(piece->stage) && (!heaviest || piece->cost > heaviest->cost))
             heaviest = piece;
     }
-    if (!heaviest || heaviest->cost < flow->heavy)
+    // An inner loop has reasons of its own.
+    if (!heaviest || heaviest->cost < flow->heavy || node_is_loop(heaviest->node))
         return;
     double fraction = heaviest->cost / total;
     const Node *sort = calls_find_sort(flow->site, heaviest->node);
