@@ -114,6 +114,7 @@ REPORT_TEST(users_text_stays_text)
 {
     deliver(fixture, "+puts(\"<script>\xE9\");\n");
     loop_add_reason(fixture->loop, reason_new(at(2, 1), NULL, "`a<b>` and caf\xE9 & `"));
+    fixture->verdict->reason = fixture->loop->reasons->pdata[0];
     g_autofree char *page = report_page(fixture->result, fixture->listing, "<i>out");
     g_assert_true(g_utf8_validate(page, -1, NULL));
     g_assert_null(strstr(page, "<script"));
