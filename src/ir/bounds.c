@@ -71,6 +71,18 @@ static bool bears_on(const Known *known, const Poly *poly, bool other)
     return span == SPAN_LOOP;
 }
 
+// A remainder has the sign of its dividend, which the conditions may now show.
+static void add_signs_of_remainders(Known *known, bool other)
+{
+    Walk *walk = known->walk;
+    EACH (Atom, atom, walk->atoms) {
+        if (atom->kind != ATOM_REMAINDER || !has_atom(known, atom->id, other))
+            continue;
+        if (known_implies(known, other ? known_other(walk, atom->left) : atom->left))
+            add_fact(known, walk_fact(walk, poly_atom(walk->algebra, atom->id), FACT_NATURAL, NULL), other);
+    }
+}
+
 void known_add(Known *known, const Poly *subject, const Fact *facts, bool other)
 {
     add_atoms(known, subject, other);
@@ -81,6 +93,7 @@ void known_add(Known *known, const Poly *subject, const Fact *facts, bool other)
             if (bears_on(known, fact->poly, other))
                 add_fact(known, fact, other);
     }
+    add_signs_of_remainders(known, other);
 }
 
 // Each value that is not zero is either above or below it.

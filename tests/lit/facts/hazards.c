@@ -41,6 +41,13 @@ static void blocks(double *a, int count, int across, int width)
             a[(b / across * 2 + i / 2) * width + b % across * 2 + i % 2] = b;
 }
 
+static void butterflies(double *a, int n, int length)
+{
+    for (int i = 0; i < n; i += length) // halves
+        for (int j = 0; j < length / 2; j++)
+            a[i + j] -= a[i + j + length / 2];
+}
+
 static void scatter(double *a, const int *index, int n)
 {
     for (int i = 0; i < n; i++) // index
@@ -158,6 +165,7 @@ int main(int argc, char **argv)
     lagged(a, n, odd);
     rows(a, n, 4, 4 - odd);
     blocks(a, n, 8 + odd, 16 - odd);
+    butterflies(a, n, 4 + odd);
     scatter(a, index, n);
     gather(a + n - odd, a + odd, index, n);
     sparse(a, start, n);
@@ -186,6 +194,8 @@ int main(int argc, char **argv)
 // CHECK-SAME: map guarded
 // CHECK-NEXT: storage: a[]=disjoint b=counter{{$}}
 // CHECK-NEXT: hazard index: width >= 2L * across{{$}}
+// CHECK-LABEL: {{^}}halves:
+// CHECK-SAME: proven
 // CHECK-LABEL: {{^}}index:
 // CHECK-SAME: map guarded
 // CHECK-NEXT: storage: a[]=disjoint i=counter{{$}}
