@@ -249,7 +249,8 @@ static char *write_parallel_stage(Version *version, guint stage)
     if (queue_overlaps(writer->flow, stage)) {
         g_autofree char *parallel = write_part_of_iteration(writer, stage, region->body);
         g_autofree char *sequential = write_part_of_iteration(writer, stage + 1, region->body);
-        body = code_fill(OVERLAPPED, "parallel", parallel, "sequential", sequential, NULL);
+        g_autofree char *in_turn = errands_in_turn(writer, sequential);
+        body = code_fill(OVERLAPPED, "parallel", parallel, "sequential", in_turn, NULL);
     } else {
         writer_begin(writer, stage, region->body);
         body = writer_body(writer);

@@ -49,3 +49,5 @@ char *errands_prepare_slot(const Writer *writer);
 char *errands_run(const Writer *writer, const Piece *helper);
 // `code`, which runs `piece`, between the lines that point its errands at the slot and away again.
 char *errands_around(const Writer *writer, const Piece *piece, const char *code);
+// The ordered part of an iteration, kept from running once an earlier iteration has begun to exit.
+char *errands_in_turn(const Writer *writer, const char *code);

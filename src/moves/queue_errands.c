@@ -65,17 +65,30 @@ static const char HELD_TEXT[] =
     "\t}\n"
     "}\n";
 
-static const char WAIT[] = "static int ${name}_needed;\n"
-                           "#pragma omp threadprivate(${name}_needed)\n"
-                           "\n"
-                           "// Lets the earlier iterations of a parallel loop finish their output.\n"
-                           "static void ${name}(void)\n"
-                           "{\n"
-                           "\tif (${name}_needed) {\n"
-                           "\t\t#pragma omp ordered\n"
-                           "\t\t${name}_needed = 0;\n"
-                           "\t}\n"
-                           "}\n";
+static const char WAIT[] =
+    "static int ${name}_needed;\n"
+    "#pragma omp threadprivate(${name}_needed)\n"
+    "static volatile int ${name}_leaving;\n"
+    "\n"
+    "// Lets the earlier iterations of a parallel loop finish their output, and halts the later ones.\n"
+    "static void ${name}(void)\n"
+    "{\n"
+    "\tif (${name}_needed) {\n"
+    "\t\t#pragma omp ordered\n"
+    "\t\t{\n"
+    "\t\t\twhile (${name}_leaving)\n"
+    "\t\t\t\tcontinue;\n"
+    "\t\t\t${name}_leaving = 1;\n"
+    "\t\t}\n"
+    "\t\t${name}_needed = 0;\n"
+    "\t}\n"
+    "}\n";
+
+static const char IN_TURN[] = "{\n"
+                              "\twhile (${name}_leaving) // an earlier iteration is ending the program\n"
+                              "\t\tcontinue;\n"
+                              "\t${code}\n"
+                              "}\n";
 
 static const char COUNT[] = "if (${pointer})\n"
                             "\t*${pointer} ${op} ${amount};\n"
@@ -469,6 +482,14 @@ static char *point_at_slot(const Writer *writer, const Piece *helper, const Erra
 static char *point_away(const Writer *writer, const Piece *helper G_GNUC_UNUSED, const Errand *errand)
 {
     return g_strdup_printf("%s = NULL;\n", pointer_of(writer, errand));
+}
+
+char *errands_in_turn(const Writer *writer, const char *code)
+{
+    EACH (Piece, piece, writer->flow->pieces)
+        if (queue_waits(writer->flow, piece))
+            return code_fill(IN_TURN, "name", file_name(writer, "wait_for_turn"), "code", code, NULL);
+    return g_strdup(code);
 }
 
 char *errands_around(const Writer *writer, const Piece *piece, const char *code)
