@@ -2,6 +2,7 @@
 
 #include "base/each.h"
 #include "ir/conditions.h"
+#include "ir/counters.h"
 #include "ir/library.h"
 #include "ir/numbers.h"
 #include "ir/places.h"
@@ -74,6 +75,13 @@ static bool stores_back(const Tracker *tracker, LLVMValueRef store)
     return a.base == b.base && a.offset == b.offset && !a.base->clobbered;
 }
 
+// A file-scope variable that is followed in a register still has its stores.
+static bool is_echo(const Tracker *tracker, LLVMValueRef instruction)
+{
+    return LLVMIsAStoreInst(instruction) && !tracker->start.context->parent &&
+           counters_is_echo(tracker->walk->program, tracker->walk->copy, instruction);
+}
+
 static bool follow_short_circuit(Tracker *tracker, LLVMValueRef test);
 
 static void follow_use(Tracker *tracker, LLVMValueRef member, LLVMValueRef user)
@@ -84,7 +92,7 @@ static void follow_use(Tracker *tracker, LLVMValueRef member, LLVMValueRef user)
     bool next_iteration =
         LLVMIsAPHINode(user) && !tracker->start.context->parent && block == tracker->walk->copy->loop->header;
     const LibraryCall *library = library_lookup_call(user);
-    if (follow_short_circuit(tracker, user))
+    if (is_echo(tracker, user) || follow_short_circuit(tracker, user))
         return;
     if (LLVMIsACmpInst(user))
         add_once(tracker->compares, user);
@@ -232,6 +240,8 @@ static bool add_following_writes(Tracker *tracker, const Contest *contest)
         EACH_INSTRUCTION (instruction, block->llvm) {
             const LibraryCall *library = library_lookup_call(instruction);
             bool writes = LLVMIsAStoreInst(instruction) || (library && library->meaning == MEANS_COPY);
+            if (is_echo(tracker, instruction))
+                continue;
             if (has(tracker->chain->members, instruction) && !is_width_change(instruction))
                 return false;
             if (writes && !has(tracker->chain->stores, instruction)) {

@@ -13,7 +13,7 @@ struct node {
     struct node *friend;
 };
 double scratch[16];
-int k;
+int k, negatives, largest, largest_at;
 
 static void shift(double *to, const double *from, int n)
 {
@@ -172,6 +172,11 @@ int main(int argc, char **argv)
     table(row, n, 4 + odd);
     flags(a, n, &options);
     reuse(a, index, n, odd);
+    for (int i = 0; i < n; i++) { // global_totals
+        negatives += a[i] < 0;
+        if (index[i] > largest)
+            largest = index[i], largest_at = i;
+    }
     for (int i = 0; i < n; i++) // neighbours
         nodes[i].value = nodes[i].friend->value + 1;
     printf("%g %g\n", a[3], nodes[1].value);
@@ -260,6 +265,9 @@ int main(int argc, char **argv)
 // CHECK-LABEL: {{^}}global_counter:
 // CHECK-SAME: map proven
 // CHECK-NEXT: storage: index[]=disjoint k=counter nodes[].friend=disjoint row[]=disjoint start[]=disjoint{{$}}
+// CHECK-LABEL: {{^}}global_totals:
+// CHECK-SAME: reduce proven
+// CHECK-NEXT: storage: i=counter largest=reduction(max) largest_at=follower negatives=reduction(+){{$}}
 // CHECK-LABEL: {{^}}neighbours:
 // CHECK-SAME: map none
 // CHECK-NEXT: storage: i=counter nodes[].value=disjoint{{$}}
