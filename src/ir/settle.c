@@ -291,12 +291,13 @@ static bool guard_identity(Settlement *settlement, Side a, Side b)
     return true;
 }
 
-// An index that is read from a table can point anywhere.
-static bool is_gather(const Walk *walk, Side side)
+// An index that is read from a table of the input can point anywhere.
+static bool is_gather(Walk *walk, Side side)
 {
     EACH_ATOM (id, side.place.offset) {
         const Atom *atom = walk_find_atom(walk, id);
-        if (atom->loaded && atom->site.value && LLVMIsALoadInst(atom->site.value))
+        if (atom->loaded && atom->site.value && LLVMIsALoadInst(atom->site.value) &&
+            !places_clobbered(walk, places_read_by(walk, atom->site), NULL))
             return true;
     }
     return false;
