@@ -2,6 +2,7 @@
 
 #include "base/each.h"
 #include "base/error.h"
+#include "model/loop_json.h"
 
 Step step_make(const char *move, const char *subject, const char *argument)
 {
@@ -62,6 +63,7 @@ Plan *plan_new(void)
 {
     Plan *plan = g_new(Plan, 1);
     plan->loops = g_ptr_array_new_with_free_func((GDestroyNotify)loop_plan_free);
+    plan->program = g_array_new(false, false, sizeof(ProgramStep));
     return plan;
 }
 
@@ -70,12 +72,14 @@ Plan *plan_copy(const Plan *plan)
     Plan *copy = plan_new();
     EACH (LoopPlan, loop, plan->loops)
         g_ptr_array_add(copy->loops, loop_plan_copy(loop));
+    g_array_append_vals(copy->program, plan->program->data, plan->program->len);
     return copy;
 }
 
 void plan_free(Plan *plan)
 {
     g_ptr_array_unref(plan->loops);
+    g_array_unref(plan->program);
     g_free(plan);
 }
 
@@ -101,9 +105,79 @@ LoopPlan *plan_find(const Plan *plan, Location where)
     return NULL;
 }
 
+bool plan_is_empty(const Plan *plan)
+{
+    return plan->loops->len == 0 && plan->program->len == 0;
+}
+
+bool plan_uses(const Plan *plan, const char *move)
+{
+    for (guint i = 0; i < plan->program->len; i++)
+        if (g_str_equal(plan_program_step(plan, i).step.move, move))
+            return true;
+    return false;
+}
+
+void plan_drop_move(Plan *plan, const char *move)
+{
+    for (guint i = plan->program->len; i-- > 0;)
+        if (g_str_equal(plan_program_step(plan, i).step.move, move))
+            g_array_remove_index(plan->program, i);
+}
+
+BuildSettings plan_settings(const Plan *plan)
+{
+    BuildSettings settings = {0};
+    for (guint i = 0; i < plan->program->len; i++)
+        settings = settings_join(settings, plan_program_step(plan, i).settings);
+    return settings;
+}
+
+static json_t *program_step_to_json(ProgramStep step)
+{
+    json_t *json = step.where.file ? location_json(step.where) : json_object();
+    json_object_update_new(json, json_pack("{s:s, s:o*, s:s*, s:o*, s:o*}", "move", step.step.move, "subject",
+                                           step.step.subject ? text_json(step.step.subject) : NULL, "argument",
+                                           step.step.argument, "build",
+                                           settings_empty(step.settings) ? NULL : settings_to_json(step.settings),
+                                           "edits", step.edits ? json_loads(step.edits, 0, NULL) : NULL));
+    return json;
+}
+
+static bool add_program_step_from_json(Plan *plan, json_t *json)
+{
+    const char *move, *subject = NULL, *argument = NULL, *file = NULL;
+    int line = 0, column = 0;
+    json_t *build = NULL, *edits = NULL;
+    ProgramStep step = {0};
+    if (json_unpack(json, "{s:s, s?s, s?s, s?s, s?i, s?i, s?o, s?o}", "move", &move, "subject", &subject, "argument",
+                    &argument, "file", &file, "line", &line, "column", &column, "build", &build, "edits", &edits) ||
+        !settings_from_json(build, &step.settings))
+        return false;
+    g_autofree char *text = edits ? json_dumps(edits, JSON_COMPACT | JSON_SORT_KEYS) : NULL;
+    step.step = step_make(move, subject, argument);
+    step.where = (Location){g_intern_string(file), (unsigned)line, (unsigned)column};
+    step.edits = g_intern_string(text);
+    g_array_append_val(plan->program, step);
+    return true;
+}
+
 static int compare_texts(gconstpointer a, gconstpointer b)
 {
     return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static void append_program_key(GString *key, const Plan *plan)
+{
+    g_autoptr(GPtrArray) steps = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < plan->program->len; i++) {
+        json_t *json = program_step_to_json(plan_program_step(plan, i));
+        g_ptr_array_add(steps, json_dumps(json, JSON_COMPACT | JSON_SORT_KEYS));
+        json_decref(json);
+    }
+    g_ptr_array_sort(steps, compare_texts);
+    EACH (char, step, steps)
+        g_string_append_printf(key, "%s\n", step);
 }
 
 char *plan_key(const Plan *plan)
@@ -120,6 +194,7 @@ char *plan_key(const Plan *plan)
             g_string_append_printf(key, " %s", step);
         g_string_append_c(key, '\n');
     }
+    append_program_key(key, plan);
     return g_string_free(key, false);
 }
 
@@ -137,7 +212,10 @@ json_t *plan_to_json(const Plan *plan)
         json_array_append_new(loops, json_pack("{s:s, s:i, s:i, s:o}", "file", file, "line", (int)loop->where.line,
                                                "column", (int)loop->where.column, "steps", steps));
     }
-    return json_pack("{s:o}", "loops", loops);
+    json_t *program = plan->program->len ? json_array() : NULL;
+    for (guint i = 0; i < plan->program->len; i++)
+        json_array_append_new(program, program_step_to_json(plan_program_step(plan, i)));
+    return json_pack("{s:o, s:o*}", "loops", loops, "program", program);
 }
 
 static LoopPlan *loop_plan_from_json(json_t *json)
@@ -170,6 +248,9 @@ Plan *plan_from_json(const json_t *json, GError **error)
         if (valid)
             plan_set(plan, loop);
     }
+    const json_t *program = json_object_get(json, "program");
+    for (size_t i = 0; valid && i < json_array_size(program); i++)
+        valid = add_program_step_from_json(plan, json_array_get(program, i));
     if (!valid) {
         g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED, "the stored plan is damaged; run `heddle tune` again");
         return NULL;

@@ -1,7 +1,9 @@
-// A plan says which moves to make on which loops. It is plain data: it can be stored, compared and rendered again.
+// A plan says which moves to make on which loops, and on the program as a whole. It is plain data: it can be stored,
+// compared and rendered again.
 #pragma once
 
 #include "model/location.h"
+#include "model/settings.h"
 
 #include <jansson.h>
 
@@ -17,8 +19,17 @@ typedef struct {
     GArray *steps; // Step; the first is the shape
 } LoopPlan;
 
+// A step of a sequential move. It too is copied by assignment.
+typedef struct {
+    Step step;
+    Location where; // the code that it changes; no file if it is about the whole program
+    BuildSettings settings;
+    const char *edits; // interned JSON, from an outside move; or NULL
+} ProgramStep;
+
 typedef struct {
     GPtrArray *loops; // LoopPlan, ordered by place
+    GArray *program;  // ProgramStep
 } Plan;
 
 Step step_make(const char *move, const char *subject, const char *argument);
@@ -48,6 +59,19 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
 void plan_set(Plan *plan, LoopPlan *loop);
 void plan_remove(Plan *plan, Location where);
 LoopPlan *plan_find(const Plan *plan, Location where);
+bool plan_is_empty(const Plan *plan);
+
+static inline ProgramStep plan_program_step(const Plan *plan, guint index)
+{
+    return g_array_index(plan->program, ProgramStep, index);
+}
+
+// Whether a program step is of that move.
+bool plan_uses(const Plan *plan, const char *move);
+// Takes out the program steps of that move.
+void plan_drop_move(Plan *plan, const char *move);
+// What the program steps ask of the build. moves_settings adds what the loops' moves ask.
+BuildSettings plan_settings(const Plan *plan);
 // Equal for plans that have the same steps, in whatever order.
 char *plan_key(const Plan *plan);
 

@@ -18,7 +18,7 @@ typedef struct {
     bool assumed;       // the user vouched for it
 } Site;
 
-typedef struct {
+typedef struct Move {
     const char *name;
     MoveKind kind;
     const char *summary; // for moves_describe; ${subject} and ${argument} are filled in
@@ -35,6 +35,8 @@ typedef struct {
     void (*emit)(Region *region, const Storage *storage, const char *argument);
     // Optional: whether --force may give an argument that was not proposed.
     bool (*accepts)(const char *argument);
+
+    BuildSettings settings; // what any loop with this move asks of the build
 } Move;
 
 // The table, ended by NULL.

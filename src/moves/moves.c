@@ -58,6 +58,19 @@ GPtrArray *moves_render(const MoveContext *context, const Plan *plan, GError **e
     return edits_apply(rewrite->edits);
 }
 
+BuildSettings moves_settings(const Plan *plan)
+{
+    BuildSettings settings = plan_settings(plan);
+    for (const Move *const *move = moves_all(); *move; move++) {
+        bool used = false;
+        EACH (const LoopPlan, loop, plan->loops)
+            used |= loop_plan_find(loop, (*move)->name) != NULL;
+        if (used)
+            settings = settings_join(settings, (*move)->settings);
+    }
+    return settings;
+}
+
 char *moves_describe(Step step)
 {
     const Move *move = move_find(step.move);

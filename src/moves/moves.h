@@ -61,6 +61,8 @@ Evidence offer_evidence(const Offer *offer, const guint *picks);
 // The EditedFiles for a plan made of offers; none for an empty plan. Fails if two steps need the same text, which
 // rules out that plan only. No loop of the plan may lie in the text of another.
 GPtrArray *moves_render(const MoveContext *context, const Plan *plan, GError **error);
+// What a plan asks of the build: its program steps, and the moves of its loops.
+BuildSettings moves_settings(const Plan *plan);
 // A few words for the summary, such as "sum of `total`".
 char *moves_describe(Step step);
 

@@ -110,19 +110,34 @@ static const Build *build_at(Project *project, const char *executable)
     return build;
 }
 
-static const char *clang_for_linking(const Project *project)
+static bool uses_clang(const Variant *variant)
+{
+    return variant->clang || variant->driver;
+}
+
+static void add_compiler(GPtrArray *argv, const Variant *variant, const char *users, bool cxx)
+{
+    if (variant->driver) {
+        g_ptr_array_add(argv, files_own_executable());
+        strings_add(argv, cxx ? "c++" : "cc");
+    } else {
+        strings_add(argv, !variant->clang ? users : cxx ? HEDDLE_CLANGXX : HEDDLE_CLANG);
+    }
+}
+
+static bool links_cxx(const Project *project)
 {
     EACH (const Unit, unit, project->units)
         if (unit->language == LANGUAGE_CXX)
-            return HEDDLE_CLANGXX;
-    return compiler_is_for_cxx(project->link->compiler) ? HEDDLE_CLANGXX : HEDDLE_CLANG;
+            return true;
+    return compiler_is_for_cxx(project->link->compiler);
 }
 
 static void add_variant_flags(GPtrArray *argv, const GPtrArray *original, const Variant *variant)
 {
     g_autoptr(GPtrArray) openmp = strings_new();
     flags_add_with(openmp, original, FLAG_OPENMP);
-    if (openmp->len > 0 && variant->openmp != OPENMP_OFF && !variant->clang)
+    if (openmp->len > 0 && variant->openmp != OPENMP_OFF && !uses_clang(variant))
         strings_extend(argv, openmp);
     else if (variant->openmp == OPENMP_ON || (openmp->len > 0 && variant->openmp == OPENMP_AS_ORIGINAL))
         strings_add(argv, "-fopenmp");
@@ -132,8 +147,8 @@ static void add_variant_flags(GPtrArray *argv, const GPtrArray *original, const 
 static GPtrArray *compile_command(const Unit *unit, const Variant *variant)
 {
     GPtrArray *argv = strings_new();
-    strings_add(argv, variant->clang ? HEDDLE_CLANG : unit->compiler);
-    if (variant->clang) {
+    add_compiler(argv, variant, unit->compiler, unit->language == LANGUAGE_CXX);
+    if (uses_clang(variant)) {
         flags_add_for_clang(argv, unit);
         flags_add_with(argv, unit->flags, FLAG_SPEED);
     } else {
@@ -148,13 +163,14 @@ static GPtrArray *compile_command(const Unit *unit, const Variant *variant)
 static GPtrArray *link_command(const Project *project, const Variant *variant, const char *const *inputs)
 {
     GPtrArray *argv = strings_new();
-    strings_add(argv, variant->clang ? clang_for_linking(project) : project->link->compiler);
+    add_compiler(argv, variant, project->link->compiler, links_cxx(project));
     strings_add_all(argv, inputs);
-    if (variant->clang)
+    if (uses_clang(variant))
         flags_add_with(argv, project->link->flags, FLAG_LINKING);
     else
         flags_add_without(argv, project->link->flags, FLAG_OPENMP);
     add_variant_flags(argv, project->link->flags, variant);
+    strings_add_all(argv, variant->libraries);
     return argv;
 }
 

@@ -14,8 +14,10 @@ typedef enum { OPENMP_AS_ORIGINAL, OPENMP_ON, OPENMP_OFF } OpenMpUse;
 typedef struct {
     GHashTable *files; // project-relative path -> GBytes of its new contents; may be NULL
     OpenMpUse openmp;
-    bool clang;               // clang 19 in place of the user's compiler
-    const char *const *flags; // added when compiling and linking; may be NULL
+    bool clang;                   // clang 19 in place of the user's compiler
+    bool driver;                  // `heddle cc` and `heddle c++` in its place; they take clang's flags
+    const char *const *flags;     // added when compiling and linking; may be NULL
+    const char *const *libraries; // added last when linking; may be NULL
 } Variant;
 
 // What the user's own build made.

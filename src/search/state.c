@@ -35,7 +35,7 @@ bool search_has_time(const Search *search)
 Candidate *search_candidate(Search *search, Plan *plan)
 {
     g_autofree char *key = plan_key(plan);
-    Candidate *candidate = plan->loops->len ? g_hash_table_lookup(search->known, key) : search_original(search);
+    Candidate *candidate = plan_is_empty(plan) ? search_original(search) : g_hash_table_lookup(search->known, key);
     if (candidate) {
         plan_free(plan);
         return candidate;

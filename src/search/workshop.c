@@ -8,6 +8,8 @@
 // What was made for one candidate.
 typedef struct {
     GPtrArray *files; // EditedFile
+    BuildSettings settings;
+    GStrv flags, libraries;
     Variant variant;
     const Build *build;
 } Product;
@@ -19,11 +21,19 @@ struct Workshop {
 };
 
 // Takes `files`.
-static Product *product_new(GPtrArray *files)
+static Product *product_new(GPtrArray *files, const Plan *plan)
 {
     Product *product = g_new0(Product, 1);
     product->files = files;
-    product->variant = (Variant){.files = g_hash_table_new(g_str_hash, g_str_equal), .openmp = OPENMP_ON};
+    product->settings = moves_settings(plan);
+    product->flags = settings_words(product->settings.flags);
+    product->libraries = settings_words(product->settings.libraries);
+    product->variant = (Variant){.files = g_hash_table_new(g_str_hash, g_str_equal),
+                                 .openmp = plan->loops->len ? OPENMP_ON : OPENMP_AS_ORIGINAL,
+                                 .clang = product->settings.toolchain == TOOLCHAIN_CLANG,
+                                 .driver = product->settings.toolchain == TOOLCHAIN_HEDDLE,
+                                 .flags = (const char *const *)product->flags,
+                                 .libraries = (const char *const *)product->libraries};
     EACH (const EditedFile, file, files)
         g_hash_table_insert(product->variant.files, (gpointer)file->name, file->after);
     return product;
@@ -35,6 +45,8 @@ static void product_free(Product *product)
         return;
     g_hash_table_unref(product->variant.files);
     g_ptr_array_unref(product->files);
+    g_strfreev(product->flags);
+    g_strfreev(product->libraries);
     g_free(product);
 }
 
@@ -86,7 +98,7 @@ static Product *render(Workshop *workshop, Candidate *candidate)
     }
     if (workshop->products->len <= candidate->number)
         g_ptr_array_set_size(workshop->products, (gint)candidate->number + 1);
-    return workshop->products->pdata[candidate->number] = product_new(g_steal_pointer(&files));
+    return workshop->products->pdata[candidate->number] = product_new(g_steal_pointer(&files), candidate->plan);
 }
 
 static Variant without_openmp(const Product *product)
@@ -186,7 +198,9 @@ static bool race_check(Lab *lab, const Candidate *candidate, double seconds, Rac
 {
     const Survey *survey = survey_of(lab);
     const Product *product = product_of(lab, candidate);
-    if (!race_check_run(survey->reference, &product->variant, seconds, found, error))
+    // The sanitizer has its own allocator, and clang may not know the flags of the user's compiler.
+    Variant variant = {.files = product->variant.files, .openmp = OPENMP_ON, .driver = product->variant.driver};
+    if (!race_check_run(survey->reference, &variant, seconds, found, error))
         return false;
     if (found->outcome == RACE_CHECK_RACE)
         *culprit = culprit_find(&survey->moves, candidate->plan, product->files, found->region);
@@ -204,7 +218,8 @@ Workshop *workshop_new(Survey *survey)
     workshop->lab = (Lab){now, offer, build, check, contest, race_check, certify};
     workshop->survey = survey;
     workshop->products = g_ptr_array_new_with_free_func((GDestroyNotify)product_free);
-    Product *original = product_new(g_ptr_array_new());
+    g_autoptr(Plan) unchanged = plan_new();
+    Product *original = product_new(g_ptr_array_new(), unchanged);
     original->build = project_original(survey->project);
     g_ptr_array_add(workshop->products, original);
     return workshop;
