@@ -27,8 +27,8 @@ void verdict_free(Verdict *verdict)
 
 const char *outcome_name(Outcome outcome)
 {
-    static const char *const names[] = {"parallel", "inside",  "around", "refused",
-                                        "failed",   "no_gain", "small",  "untried"};
+    static const char *const names[] = {"parallel", "inside", "around",  "refused", "failed",
+                                        "no_gain",  "small",  "untried", "skipped"};
     return names[outcome];
 }
 

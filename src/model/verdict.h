@@ -13,6 +13,7 @@ typedef enum {
     OUTCOME_NO_GAIN,  // its candidates were right, and no faster
     OUTCOME_SMALL,    // too little work to pay for threads
     OUTCOME_UNTRIED,  // the search ended first
+    OUTCOME_SKIPPED,  // --skip or --only left it out
 } Outcome;
 
 typedef struct {

@@ -50,6 +50,8 @@ typedef struct {
     char *evidence;    // a level's name; "tested"
     GPtrArray *assume; // FILE:LINE
     GPtrArray *force;  // FILE:LINE=MOVE
+    GPtrArray *skip;   // FILE:LINE
+    GPtrArray *only;   // FILE:LINE
     bool allow_races;
     bool reproducible;
     bool runtime_schedule;

@@ -55,7 +55,8 @@ static void append_loop(GString *out, Listing *listing, const Verdict *verdict, 
     append_list(out, "inputs", loop_input_names(loop));
     append_list(out, "outputs", loop_output_names(loop));
     append_list(out, "storage", words_storage(loop));
-    append_row(out, "moves", verdict->plan ? words_moves(verdict->phrases) : g_strdup("none: it stays sequential"));
+    const char *none = verdict->outcome == OUTCOME_SKIPPED ? "left out by --skip or --only" : "it stays sequential";
+    append_row(out, "moves", verdict->plan ? words_moves(verdict->phrases) : g_strconcat("none: ", none, NULL));
     if (profiled)
         append_row(out, verdict->plan ? "at best" : "forgone", describe_bound(loop->share, threads));
     EACH (const Reason, reason, loop->reasons)

@@ -44,6 +44,8 @@ static const char *why_unchanged(const Result *result)
         return "The time ran out before a faster version was found; raise --budget.";
     if (any_outcome(result, OUTCOME_SMALL))
         return "The loops that can run in parallel do too little work in these workloads to pay for threads.";
+    if (any_outcome(result, OUTCOME_SKIPPED))
+        return "No loop that --skip and --only leave can gain from threads.";
     if (any_outcome(result, OUTCOME_REFUSED))
         return "No hot loop can safely run in parallel.";
     return "No loop of the program takes a measurable part of the run time.";
@@ -104,6 +106,7 @@ char *story_loop(const Verdict *verdict)
         [OUTCOME_NO_GAIN] = "sequential: threads did not make it measurably faster",
         [OUTCOME_SMALL] = "sequential: too little work to gain measurably from threads",
         [OUTCOME_UNTRIED] = "sequential: not tried",
+        [OUTCOME_SKIPPED] = "sequential: left out by --skip or --only",
     };
     if (verdict->outcome == OUTCOME_PARALLEL) {
         g_autofree char *moves = words_moves(verdict->phrases);

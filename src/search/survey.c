@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "discover/caches.h"
 #include "model/overview.h"
+#include "search/steering.h"
 
 static Sources *open_sources(const Project *project)
 {
@@ -15,19 +16,6 @@ static Sources *open_sources(const Project *project)
     return sources;
 }
 
-// The options table has checked that each is FILE:LINE.
-static GArray *parse_places(const GPtrArray *texts)
-{
-    GArray *places = g_array_new(FALSE, FALSE, sizeof(Location));
-    EACH (const char, text, texts) {
-        const char *colon = strrchr(text, ':');
-        g_autofree char *file = g_strndup(text, (gsize)(colon - text));
-        Location where = {g_intern_string(file), (unsigned)g_ascii_strtoull(colon + 1, NULL, 10), 0};
-        g_array_append_val(places, where);
-    }
-    return places;
-}
-
 Survey *survey_open(const Options *options, GError **error)
 {
     Project *project = project_open(options, error);
@@ -37,7 +25,7 @@ Survey *survey_open(const Options *options, GError **error)
     survey->project = project;
     survey->moves = (MoveContext){
         .sources = open_sources(project),
-        .assumed = parse_places(options->assume),
+        .assumed = steering_places(options->assume),
         .threads = (unsigned)options->threads,
         .exact = options->tolerance == 0 && options->abs_tolerance == 0 && options->distortion <= 0,
         .allow_races = options->allow_races,
@@ -67,10 +55,7 @@ bool survey_discover(Survey *survey, const DiscoverRequest *request, GError **er
         return false;
     EACH (Loop, loop, survey->moves.loops)
         caches_recognize(survey->moves.sources, loop);
-    for (guint i = 0; i < survey->moves.assumed->len; i++)
-        if (!survey_find_loop(survey, g_array_index(survey->moves.assumed, Location, i), "--assume", error))
-            return false;
-    return true;
+    return steering_check(survey, error);
 }
 
 Loop *survey_find_loop(const Survey *survey, Location typed, const char *option, GError **error)
@@ -104,7 +89,7 @@ static GPtrArray *refuse(Loop *loop, const char *message, const char *advice)
 
 GPtrArray *survey_offer(const Survey *survey, Loop *loop)
 {
-    if (!loop->analysed)
+    if (!loop->analysed || steering_excludes(project_options(survey->project), loop->where))
         return g_ptr_array_new();
     g_autoptr(GPtrArray) offers = moves_offer(&survey->moves, loop);
     if (offers->len && !project_can_edit(survey->project, loop->where.file))
@@ -123,6 +108,9 @@ void survey_explain(const Survey *survey, Verdict *verdict)
     // Discovery gives its reasons before the moves do, and they go deeper.
     verdict->reason = loop->reasons->len ? loop->reasons->pdata[0] : NULL;
     loop_sort_reasons(loop);
+    if (!verdict->plan && verdict->outcome != OUTCOME_INSIDE &&
+        steering_excludes(project_options(survey->project), loop->where))
+        verdict->outcome = OUTCOME_SKIPPED;
     for (guint i = 0; verdict->plan && i < verdict->plan->steps->len; i++)
         g_ptr_array_add(verdict->phrases, moves_describe(loop_plan_step(verdict->plan, i)));
 }

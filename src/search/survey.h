@@ -18,13 +18,14 @@ Survey *survey_open(const Options *options, GError **error);
 void survey_free(Survey *survey);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Survey, survey_free)
 
-// Finds the loops. Fails if an --assume names none of them.
+// Finds the loops. Fails if an --assume, --skip or --only names none of them.
 bool survey_discover(Survey *survey, const DiscoverRequest *request, GError **error);
 
 // Fails, naming `option` and the nearest loop, if no loop is at the place that the user typed.
 Loop *survey_find_loop(const Survey *survey, Location typed, const char *option, GError **error);
 
-// The loop's Offers, the highest gain first. If there are none and the loop was analysed, its reasons say why.
+// The loop's Offers, the highest gain first. If there are none, and the loop was analysed and not left out by the
+// user, its reasons say why.
 GPtrArray *survey_offer(const Survey *survey, Loop *loop);
 
 // Readies a verdict for people: spells and sorts its loop's reasons, and puts its plan into words.

@@ -7,6 +7,7 @@
 #include "model/overview.h"
 #include "project/workload.h"
 #include "search/search.h"
+#include "search/steering.h"
 #include "trial/thread_time.h"
 
 #include <stdlib.h>
@@ -61,7 +62,7 @@ static GArray *plan_forces(const Survey *survey, const GArray *forces, GError **
     g_autoptr(GPtrArray) loops = g_ptr_array_new();
     for (guint i = 0; i < forces->len; i++) {
         Loop *loop = survey_find_loop(survey, g_array_index(forces, Force, i).where, "--force", error);
-        if (!loop)
+        if (!loop || !steering_check_forced(project_options(survey->project), loop->where, error))
             return NULL;
         if (!g_ptr_array_find(loops, loop, NULL))
             g_ptr_array_add(loops, loop);
