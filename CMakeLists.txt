@@ -37,6 +37,7 @@ install(TARGETS heddle DESTINATION bin)
 install(DIRECTORY ${CMAKE_BINARY_DIR}/lib/heddle DESTINATION lib USE_SOURCE_PERMISSIONS OPTIONAL)
 
 include(cmake/trial.cmake)
+include(cmake/store.cmake)
 
 add_executable(overhead EXCLUDE_FROM_ALL bench/overhead.c)
 target_link_libraries(overhead PRIVATE heddle_core)

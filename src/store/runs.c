@@ -1,0 +1,129 @@
+#include "store/runs.h"
+
+#include "store/sql.h"
+
+#include <math.h>
+
+enum { RECENT_RUNS = 1000, ID_DIGITS = 32, INPUT_DIGITS = 16 };
+
+static bool is_sound(const StoredRun *run, json_int_t format, const char *end)
+{
+    return format == RUN_FORMAT && store_is_hex(run->id, ID_DIGITS) && store_is_hex(run->input, INPUT_DIGITS) &&
+           store_is_name(run->program) && store_is_name(run->edition) && store_is_name(run->user) &&
+           store_is_name(run->machine) && run->version >= 0 && run->started > 0 && run->seconds > 0 &&
+           run->input_bytes >= 0 && (run->exited || run->crashed || g_str_equal(end, "signal"));
+}
+
+StoredRun *run_new(const json_t *record)
+{
+    StoredRun run = {.record = (json_t *)record};
+    json_int_t format = 0, version = 0;
+    const char *end = NULL;
+    if (json_unpack(run.record, "{sI ss ss ss sI sF sF ss si ss ss ss sF}", "format", &format, "id", &run.id, "program",
+                    &run.program, "edition", &run.edition, "version", &version, "started", &run.started, "seconds",
+                    &run.seconds, "end", &end, "status", &run.status, "user", &run.user, "machine", &run.machine,
+                    "input", &run.input, "input_bytes", &run.input_bytes) != 0)
+        return NULL;
+    run.version = version;
+    run.exited = g_str_equal(end, "exit");
+    run.crashed = g_str_equal(end, "crash");
+    if (!is_sound(&run, format, end))
+        return NULL;
+    json_incref(run.record);
+    return g_memdup2(&run, sizeof run);
+}
+
+void run_free(StoredRun *run)
+{
+    if (run)
+        json_decref(run->record);
+    g_free(run);
+}
+
+static bool insert(Store *store, const StoredRun *run, bool *added, GError **error)
+{
+    if (!sql_run(store, "INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?)",
+                 json_pack("[ssfIssO]", run->id, run->program, run->started, (json_int_t)run->version, run->machine,
+                           run->user, run->record),
+                 error))
+        return false;
+    *added = sql_changes(store) > 0;
+    return !*added || sql_run(store, "INSERT INTO tallies VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET runs = runs + 1",
+                              json_pack("[sI]", run->program, (json_int_t)run->version), error);
+}
+
+RunIntake store_add_run(Store *store, const json_t *record, GError **error)
+{
+    g_autoptr(StoredRun) run = run_new(record);
+    if (!run || json_dumpb(record, NULL, 0, JSON_COMPACT) > RUN_MOST_BYTES)
+        return RUN_INVALID;
+    json_auto_t *rows = sql_query(
+        store, "SELECT time FROM programs LEFT JOIN horizons ON program = name WHERE name = ? AND edition = ?",
+        json_pack("[ss]", run->program, run->edition), error);
+    if (!rows)
+        return RUN_FAILED;
+    if (json_array_size(rows) == 0)
+        return RUN_FOREIGN;
+    if (run->started <= json_number_value(json_object_get(json_array_get(rows, 0), "time")))
+        return RUN_KNOWN;
+    bool added = false;
+    if (!store_begin(store, error) || !store_end(store, insert(store, run, &added, error), error))
+        return RUN_FAILED;
+    return added ? RUN_ADDED : RUN_KNOWN;
+}
+
+GPtrArray *store_recent_runs(Store *store, const char *program, const char *machine, GError **error)
+{
+    json_auto_t *rows =
+        machine ? sql_query(store,
+                            "SELECT record FROM runs WHERE program = ? AND machine = ? ORDER BY started DESC LIMIT ?",
+                            json_pack("[ssi]", program, machine, RECENT_RUNS), error)
+                : sql_query(store, "SELECT record FROM runs WHERE program = ? ORDER BY started DESC LIMIT ?",
+                            json_pack("[si]", program, RECENT_RUNS), error);
+    if (!rows)
+        return NULL;
+    GPtrArray *runs = g_ptr_array_new_with_free_func((GDestroyNotify)run_free);
+    for (size_t i = json_array_size(rows); i-- > 0;) {
+        json_auto_t *record =
+            json_loads(json_string_value(json_object_get(json_array_get(rows, i), "record")), 0, NULL);
+        StoredRun *run = run_new(record);
+        if (run)
+            g_ptr_array_add(runs, run);
+    }
+    return runs;
+}
+
+json_t *store_count_runs(Store *store, const char *program, GError **error)
+{
+    json_auto_t *rows = sql_query(store, "SELECT CAST(version AS TEXT) AS number, runs FROM tallies WHERE program = ?",
+                                  json_pack("[s]", program), error);
+    json_t *counts = rows ? json_object() : NULL;
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        json_object_set(counts, json_string_value(json_object_get(row, "number")), json_object_get(row, "runs"));
+    }
+    return counts;
+}
+
+static bool trim(Store *store, const char *program, gint64 bytes, gint64 *left, GError **error)
+{
+    json_auto_t *rows = sql_query(
+        store,
+        "SELECT max(started) FILTER (WHERE total > ?2) AS horizon, max(total) FILTER (WHERE total <= ?2) AS bytes FROM "
+        "(SELECT started, sum(length(record)) OVER (ORDER BY started DESC) AS total FROM runs WHERE program = ?1)",
+        json_pack("[sI]", program, (json_int_t)bytes), error);
+    const json_t *row = json_array_get(rows, 0), *horizon = json_object_get(row, "horizon");
+    *left = json_integer_value(json_object_get(row, "bytes"));
+    if (!json_is_number(horizon))
+        return rows != NULL;
+    // A record from a wrong clock must not shut out all that follow.
+    double time = fmin(json_number_value(horizon), store_now());
+    return sql_run(store, "DELETE FROM runs WHERE program = ? AND started <= ?", json_pack("[sf]", program, time),
+                   error) &&
+           sql_run(store, "REPLACE INTO horizons VALUES (?, ?)", json_pack("[sf]", program, time), error);
+}
+
+bool store_trim_runs(Store *store, const char *program, gint64 bytes, gint64 *left, GError **error)
+{
+    return store_begin(store, error) && store_end(store, trim(store, program, bytes, left, error), error);
+}

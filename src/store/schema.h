@@ -1,0 +1,6 @@
+// The tables of store/records.h.
+#pragma once
+
+#include "store/sql.h"
+
+extern const Schema store_schema;
