@@ -47,7 +47,7 @@ typedef struct {
     VersionState state;
     char *artifact;    // the object that is its executable; NULL once that was removed to save space
     gint64 features;   // the instruction sets that it needs, as in runtime/machine.h
-    json_t *recipe;    // an array: the moves that make it from the original
+    json_t *recipe;    // "plan", which makes it from the original; "moves", the same in words; "probes"
     json_t *guarantee; // may be NULL
     double gain;       // over the original; 0 until it is measured
     char *note;        // why it is in this state; may be NULL

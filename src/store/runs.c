@@ -1,5 +1,6 @@
 #include "store/runs.h"
 
+#include "base/strings.h"
 #include "store/sql.h"
 
 #include <math.h>
@@ -38,6 +39,20 @@ void run_free(StoredRun *run)
     if (run)
         json_decref(run->record);
     g_free(run);
+}
+
+char *run_decode(const json_t *value)
+{
+    if (!json_is_string(value))
+        return NULL;
+    gsize size = 0;
+    g_autofree guchar *bytes = g_base64_decode(json_string_value(value), &size);
+    return g_strndup((const char *)bytes, size);
+}
+
+char *run_file(const StoredRun *run, const char *name)
+{
+    return run_decode(json_object_get(json_object_get(run->record, "files"), name));
 }
 
 static bool insert(Store *store, const StoredRun *run, bool *added, GError **error)
@@ -91,6 +106,17 @@ GPtrArray *store_recent_runs(Store *store, const char *program, const char *mach
             g_ptr_array_add(runs, run);
     }
     return runs;
+}
+
+GPtrArray *store_run_machines(Store *store, const char *program, GError **error)
+{
+    json_auto_t *rows =
+        sql_query(store, "SELECT machine FROM runs WHERE program = ? GROUP BY machine ORDER BY max(started) DESC",
+                  json_pack("[s]", program), error);
+    GPtrArray *machines = rows ? strings_new() : NULL;
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        strings_add(machines, json_string_value(json_object_get(json_array_get(rows, i), "machine")));
+    return machines;
 }
 
 json_t *store_count_runs(Store *store, const char *program, GError **error)

@@ -27,10 +27,16 @@ typedef struct {
     int status;
 } StoredRun;
 
+// A member of a record that is in base64, as a string. NULL if `value` is no string.
+char *run_decode(const json_t *value);
+
 // NULL if `record` is not valid.
 StoredRun *run_new(const json_t *record);
 void run_free(StoredRun *run);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(StoredRun, run_free)
+
+// The text of a file that a probe left, or NULL.
+char *run_file(const StoredRun *run, const char *name);
 
 typedef enum {
     RUN_ADDED,
@@ -45,6 +51,8 @@ RunIntake store_add_run(Store *store, const json_t *record, GError **error);
 
 // The latest StoredRuns, a thousand at most, oldest first. `machine` is a type, or NULL for all.
 GPtrArray *store_recent_runs(Store *store, const char *program, const char *machine, GError **error);
+// The machine types (char *) that have runs of the program, the most recently used first.
+GPtrArray *store_run_machines(Store *store, const char *program, GError **error);
 // How many runs were ever added: an object from each version's number, as text, to its count.
 json_t *store_count_runs(Store *store, const char *program, GError **error);
 

@@ -3,6 +3,7 @@
 #include "base/each.h"
 #include "base/files.h"
 #include "base/strings.h"
+#include "runtime/launcher.h"
 #include "store/records.h"
 
 #include <unistd.h>
@@ -68,6 +69,8 @@ bool spool_drain(Store *store, GError **error)
         EACH (const char, path, taken)
             unlink(path);
     }
+    g_autofree char *full = g_build_filename(store_home(store), "spool", SPOOL_FULL, NULL);
+    unlink(full);
     g_autoptr(GPtrArray) others = list(store, false, G_MAXUINT);
     struct stat status;
     EACH (const char, path, others)
