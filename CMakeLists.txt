@@ -19,7 +19,7 @@ if(HEDDLE_SANITIZE)
 endif()
 
 file(GLOB core_sources CONFIGURE_DEPENDS src/*/*.c)
-list(FILTER core_sources EXCLUDE REGEX "/src/cli/main\\.c$")
+list(FILTER core_sources EXCLUDE REGEX "/main\\.c$")
 add_library(heddle_core STATIC ${core_sources})
 target_include_directories(heddle_core PUBLIC src ${PROJECT_SOURCE_DIR})
 target_compile_definitions(heddle_core PUBLIC _GNU_SOURCE HEDDLE_VERSION="${PROJECT_VERSION}")
@@ -37,6 +37,7 @@ install(TARGETS heddle DESTINATION bin)
 install(DIRECTORY ${CMAKE_BINARY_DIR}/lib/heddle DESTINATION lib USE_SOURCE_PERMISSIONS OPTIONAL)
 
 include(cmake/trial.cmake)
+include(cmake/executor.cmake)
 include(cmake/store.cmake)
 
 add_executable(overhead EXCLUDE_FROM_ALL bench/overhead.c)

@@ -3,6 +3,7 @@
 #include <glib.h>
 #include <math.h>
 #include <sched.h>
+#include <sys/utsname.h>
 
 static char *read_setting(const char *directory, const char *name)
 {
@@ -36,7 +37,7 @@ double cpus_quota(const char *mount, const char *group)
     return tighter(quota_of_group(directory), g_str_equal(parent, group) ? 0 : cpus_quota(mount, parent));
 }
 
-static double own_quota(void)
+double cpus_own_quota(void)
 {
     g_autofree char *text = read_setting("/proc/self", "cgroup");
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
@@ -55,5 +56,16 @@ int cpus_available(void)
 {
     cpu_set_t mask;
     int cpus = sched_getaffinity(0, sizeof mask, &mask) == 0 ? CPU_COUNT(&mask) : (int)g_get_num_processors();
-    return MAX(1, (int)floor(tighter(cpus, own_quota())));
+    return MAX(1, (int)floor(tighter(cpus, cpus_own_quota())));
+}
+
+char *cpus_model(void)
+{
+    g_autofree char *info = NULL;
+    g_autoptr(GRegex) model = g_regex_new("^model name\\s*: (.+)$", G_REGEX_MULTILINE, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (g_file_get_contents("/proc/cpuinfo", &info, NULL, NULL) && g_regex_match(model, info, 0, &match))
+        return g_match_info_fetch(match, 1);
+    struct utsname system;
+    return g_strdup(uname(&system) == 0 ? system.machine : "unknown");
 }

@@ -6,3 +6,9 @@ int cpus_available(void);
 
 // The tightest quota, in CPUs, on the control group `group` or its ancestors in the hierarchy at `mount`. 0: none.
 double cpus_quota(const char *mount, const char *group);
+
+// The same for heddle's own control groups.
+double cpus_own_quota(void);
+
+// The processor's name.
+char *cpus_model(void);

@@ -28,6 +28,13 @@ bool files_make_directory(const char *path, GError **error)
     return g_mkdir_with_parents(path, 0777) == 0 || fail(error, "make the directory", path);
 }
 
+char *files_make_temporary(const char *parent, GError **error)
+{
+    g_autofree char *path = g_build_filename(parent, "heddle-XXXXXX", NULL);
+    bool made = files_make_directory(parent, error) && (g_mkdtemp(path) || fail(error, "make a directory in", parent));
+    return made ? files_real_path(path, NULL) : NULL;
+}
+
 static bool make_parent(const char *path, GError **error)
 {
     g_autofree char *parent = g_path_get_dirname(path);

@@ -17,6 +17,9 @@ bool files_write_script(const char *path, const char *text, GError **error);
 // Makes a directory and any missing parents.
 bool files_make_directory(const char *path, GError **error);
 
+// Makes a new private directory in `parent`, and that too if it is missing. Returns its canonical path.
+char *files_make_temporary(const char *parent, GError **error);
+
 // Copies a file's contents, permissions and modification time in place of `to`. Makes missing directories.
 bool files_copy(const char *from, const char *to, GError **error);
 

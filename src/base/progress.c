@@ -13,6 +13,7 @@ static struct {
     bool terminal;
     bool status_shown;
     double deadline;
+    double stopped;   // seconds left out of the clock
     double last_line; // when one was printed
 } state;
 
@@ -24,7 +25,13 @@ void progress_enable(void)
 
 double progress_now(void)
 {
-    return (double)g_get_monotonic_time() / G_USEC_PER_SEC;
+    return (double)g_get_monotonic_time() / G_USEC_PER_SEC - state.stopped;
+}
+
+void progress_stop_clock(double seconds)
+{
+    state.stopped += seconds;
+    state.last_line -= seconds;
 }
 
 void progress_set_deadline(double deadline)

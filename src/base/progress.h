@@ -8,6 +8,9 @@ void progress_enable(void);
 // Seconds on a monotonic clock.
 double progress_now(void);
 
+// Leaves the last `seconds` out of that clock, and so out of every budget. For time spent in a cluster's queue.
+void progress_stop_clock(double seconds);
+
 // Status lines show the time left until `deadline`, on the clock of progress_now. 0: no deadline.
 void progress_set_deadline(double deadline);
 

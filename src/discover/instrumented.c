@@ -24,5 +24,5 @@ ProcessResult *instrumented_run(Project *project, const Reference *reference, co
     Process process = stage_process(stage);
     process.environment = reference_environment(reference);
     process.timeout = timeout;
-    return process_run(&process, error);
+    return stage_run(stage, &process, error);
 }

@@ -59,7 +59,8 @@ static bool steps_run(Project *project, const GPtrArray *steps, GError **error)
             .environment = strings_vector(project->environment),
         };
     }
-    g_autoptr(GPtrArray) results = process_run_all(processes, steps->len, error);
+    Batch batch = {.processes = processes, .count = steps->len, .scratch = project->tree->scratch};
+    g_autoptr(GPtrArray) results = executor_run(project->executor, &batch, error);
     if (!results)
         return false;
     EACH (Step, step, steps) {

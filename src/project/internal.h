@@ -10,6 +10,7 @@ struct Project {
     const char *build_command; // NULL when the user named the sources
     const GPtrArray *runs;
     Tree *tree;
+    Executor *executor;
     char *root;
     char *source_root;
     char *directory;        // the counterpart of the directory where heddle started
@@ -28,8 +29,8 @@ struct Project {
     GPtrArray *bitcode;
     GPtrArray *twins; // for each twin of the scratch copy, the paths that its last variant replaced
 
-    bool staged;
-    bool dirty; // the mirror may differ from its saved state
+    guint stages; // that exist now
+    bool dirty;   // the mirror may differ from its saved state
 };
 
 // The two ways to open a project. Each fills the mirror, and sets the root, the units, their files, the link and

@@ -6,7 +6,7 @@
 #include "base/process.h"
 #include "base/strings.h"
 
-enum { MOST_THREADS = 4096 };
+enum { MOST_THREADS = 4096, MOST_JOBS = 1000 };
 
 // Not a number unless all of `value` is a finite one.
 static double number_of(const char *value)
@@ -88,6 +88,25 @@ static bool is_evidence(const char *value)
     return g_strv_contains(ARGV("proven", "guarded", "tested", "statistical", "assumed"), value);
 }
 
+static bool is_executor(const char *value)
+{
+    return g_strv_contains(ARGV("local", "slurm"), value);
+}
+
+static bool is_job_count(const char *value)
+{
+    return g_ascii_string_to_unsigned(value, 10, 1, MOST_JOBS, NULL, NULL);
+}
+
+static bool is_slurm_time(const char *value)
+{
+    return g_regex_match_simple("^([0-9]+-)?[0-9]+(:[0-9]+){0,2}$", value, 0, 0);
+}
+
+static const OptionForm executor = {is_executor, "local or slurm"};
+static const OptionForm job_count = {is_job_count, "a whole number from 1 to 1000"};
+static const OptionForm slurm_time = {is_slurm_time, "minutes, or a time as Slurm writes it, such as 2:30:00"};
+static const OptionForm slurm_name = {is_not_empty, "a name that Slurm knows"};
 static const OptionForm bound = {is_not_negative, "a number that is 0 or more, such as 1e-6"};
 static const OptionForm seconds = {is_positive, "a number of seconds above 0"};
 static const OptionForm probability = {is_probability, "a number between 0 and 1, such as 0.95"};
@@ -151,6 +170,18 @@ const OptionRow option_table[] = {
     {"budget", "SECONDS", OPTION_NUMBER, AT(budget), FOR_ANALYSIS, &seconds, NULL,
      "time to spend (default: scaled to the workloads)"},
     {"out", "DIR", OPTION_TEXT, AT(out), FOR_ALL, &path, "heddle-out", "the directory of the results"},
+
+    {"executor", "NAME", OPTION_TEXT, AT(executor), FOR_JUDGING, &executor, "local",
+     "where to build and run: local or slurm"},
+    {"partition", "NAME", OPTION_TEXT, AT(partition), FOR_JUDGING, &slurm_name, NULL, "the Slurm jobs' partition"},
+    {"account", "NAME", OPTION_TEXT, AT(account), FOR_JUDGING, &slurm_name, NULL, "the Slurm jobs' account"},
+    {"constraint", "FEATURES", OPTION_TEXT, AT(constraint), FOR_JUDGING, &slurm_name, NULL,
+     "the features that their nodes must have"},
+    {"time-limit", "TIME", OPTION_TEXT, AT(time_limit), FOR_JUDGING, &slurm_time, NULL,
+     "the longest that one Slurm job may run"},
+    {"jobs", "N", OPTION_COUNT, AT(jobs), FOR_JUDGING, &job_count, "4", "the most Slurm jobs at once, a node each"},
+    {"scratch", "DIR", OPTION_TEXT, AT(scratch), FOR_RUNNING, &path, NULL,
+     "where to copy the project; Slurm's nodes must see it"},
 
     {"guarantee", "TEST", OPTION_TEXT, AT(guarantee), FOR_JUDGING, &test, "exact", "exact, hoeffding or wald"},
     {"goal", "P", OPTION_NUMBER, AT(goal), FOR_JUDGING, &probability, "0.95",

@@ -3,6 +3,7 @@
 #include "base/cpus.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/process.h"
 #include "base/strings.h"
 #include "project/ini.h"
 #include "project/option_table.h"
@@ -195,6 +196,18 @@ static bool read_arguments(Options *options, OptionScope command, const char *co
     return true;
 }
 
+// Otherwise a forgotten --executor would put the whole search on a cluster's login node.
+static bool check_executor(const Options *options, GError **error)
+{
+    for (const char *const *name = ARGV("partition", "account", "constraint", "time-limit"); *name; name++) {
+        if (json_object_get(options->stated, *name) && g_str_equal(options->executor, "local")) {
+            g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_USAGE, "--%s needs --executor slurm", *name);
+            return false;
+        }
+    }
+    return true;
+}
+
 Options *options_parse(OptionScope command, const char *const *arguments, GError **error)
 {
     g_autoptr(Options) options = options_new();
@@ -205,6 +218,8 @@ Options *options_parse(OptionScope command, const char *const *arguments, GError
     mark_as_stated(options);
     json_auto_t *settings = ini_read("heddle.ini", error);
     if (!settings || !fill_in(options, settings, command, error) || !check_conflicts(options, error))
+        return NULL;
+    if (command == FOR_TUNE && !check_executor(options, error))
         return NULL;
     return g_steal_pointer(&options);
 }

@@ -38,9 +38,14 @@ typedef struct {
     GPtrArray *ignore;
     char *check;
 
-    int threads;   // the CPUs available
+    int threads;   // the CPUs available here; project_threads has the count to use
     double budget; // seconds; 0: scale it to the workloads
     char *out;     // "heddle-out"
+
+    char *executor; // "local" or "slurm"
+    char *scratch;
+    char *partition, *account, *constraint, *time_limit;
+    int jobs; // 4
 
     char *guarantee;   // "exact", "hoeffding" or "wald"
     double goal;       // 0.95

@@ -128,8 +128,10 @@ static bool time_candidates(const Project *project, const GPtrArray *candidates,
             .input = input,
             .timeout = project->options->timeout,
         };
-        g_autoptr(ProcessResult) result =
-            install_stopwatches(project, candidates, log, error) ? process_run(&process, error) : NULL;
+        Batch batch = {.processes = &process, .count = 1, .scratch = project->tree->scratch, .once = true};
+        g_autoptr(ProcessResult) result = install_stopwatches(project, candidates, log, error)
+                                              ? executor_run_one(project->executor, &batch, error)
+                                              : NULL;
         if (!result || !tree_restore(project->tree, error))
             return false;
         g_autofree char *what = g_strdup_printf("the workload '%s'", run);

@@ -106,12 +106,32 @@ static bool open_from_build(Project *project, GError **error)
     return project->original;
 }
 
+static bool uses_slurm(const Options *options)
+{
+    return g_str_equal(options->executor, "slurm");
+}
+
+// On a cluster each node usually has a /tmp of its own, and the home directory is shared.
+static char *scratch_parent(const Options *options)
+{
+    if (options->scratch)
+        return g_canonicalize_filename(options->scratch, options->directory);
+    return uses_slurm(options) ? g_build_filename(g_get_user_cache_dir(), "heddle", NULL) : g_strdup(g_get_tmp_dir());
+}
+
+static Executor *open_executor(const Options *options, const char *shared, GError **error)
+{
+    SlurmSettings settings = {options->partition, options->account, options->constraint, options->time_limit,
+                              (guint)options->jobs};
+    return uses_slurm(options) ? executor_slurm(&settings, shared, error) : executor_local();
+}
+
 static bool fill_project(Project *project, GError **error)
 {
     const Options *options = project->options;
     g_autofree char *out = g_canonicalize_filename(options->out, options->directory);
-    project->tree = tree_new(out, error);
-    if (!project->tree)
+    g_autofree char *parent = scratch_parent(options);
+    if (!(project->tree = tree_new(parent, out, error)) || !(project->executor = open_executor(options, parent, error)))
         return false;
     project->directory = tree_path(project->tree, options->directory);
 
@@ -193,6 +213,7 @@ void project_free(Project *project)
 {
     if (!project)
         return;
+    executor_release(project->executor);
     tree_free(project->tree);
     g_free(project->root);
     g_free(project->source_root);
@@ -213,6 +234,18 @@ void project_free(Project *project)
 const Options *project_options(const Project *project)
 {
     return project->options;
+}
+
+Executor *project_executor(const Project *project)
+{
+    return project->executor;
+}
+
+unsigned project_threads(const Project *project)
+{
+    const Options *options = project->options;
+    bool as_many_as_a_node = uses_slurm(options) && !options_given(options, "threads");
+    return as_many_as_a_node ? executor_machine(project->executor)->cpus : (unsigned)options->threads;
 }
 
 const char *project_root(const Project *project)

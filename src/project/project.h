@@ -2,6 +2,7 @@
 // project/build.h makes other versions of the program, and project/workload.h runs them.
 #pragma once
 
+#include "executor/executor.h"
 #include "project/options.h"
 
 typedef struct Project Project;
@@ -32,6 +33,12 @@ void project_free(Project *project);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Project, project_free)
 
 const Options *project_options(const Project *project);
+
+// Where its compilers and workloads run.
+Executor *project_executor(const Project *project);
+
+// --threads, or else the CPUs of the machine where they run.
+unsigned project_threads(const Project *project);
 
 // The user's directory that project-relative paths, and so the patch, start from. Absolute.
 const char *project_root(const Project *project);

@@ -167,7 +167,8 @@ GPtrArray *recorder_run_build(const Project *project, GError **error)
         .directory = project->directory,
         .environment = strings_vector(environment),
     };
-    g_autoptr(ProcessResult) result = process_run(&process, error);
+    Batch batch = {.processes = &process, .count = 1, .scratch = project->tree->scratch, .once = true};
+    g_autoptr(ProcessResult) result = executor_run_one(project->executor, &batch, error);
     if (!result)
         return NULL;
     if (process_check(result, what, error))

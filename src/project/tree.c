@@ -16,15 +16,16 @@ static const TreeLimit most_for_a_guess = {.files = 5000, .bytes = (guint64)256 
 
 enum { LONG_AGO = 24 * 60 * 60 }; // seconds after 1970; make takes 0 for a missing file
 
-Tree *tree_new(const char *out, GError **error)
+Tree *tree_new(const char *parent, const char *out, GError **error)
 {
-    g_autofree char *made = g_dir_make_tmp("heddle-XXXXXX", error);
-    if (!made) {
-        g_prefix_error(error, "cannot make a scratch directory (set TMPDIR to a place that you can write): ");
+    char *scratch = files_make_temporary(parent, error);
+    if (!scratch) {
+        g_prefix_error(error,
+                       "cannot make a scratch directory (give --scratch or TMPDIR a place that you can write): ");
         return NULL;
     }
     Tree *tree = g_new0(Tree, 1);
-    tree->scratch = files_real_path(made, NULL);
+    tree->scratch = scratch;
     tree->mirror = g_build_filename(tree->scratch, "tree", NULL);
     tree->saved = g_build_filename(tree->scratch, "saved", NULL);
     tree->out = g_strdup(out);
@@ -325,7 +326,7 @@ bool tree_save(Tree *tree, GError **error)
     return fill((Pair){.first = tree->mirror, .second = tree->saved, .copy_file = files_copy, .error = error});
 }
 
-bool tree_restore(Tree *tree, GError **error)
+bool tree_restore(const Tree *tree, GError **error)
 {
     g_autoptr(GPtrArray) differing = differing_entries(tree);
     EACH (const char, path, differing)

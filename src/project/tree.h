@@ -17,8 +17,8 @@ typedef struct {
     char *scratch;
 } Tree;
 
-// Makes a new temporary directory for it.
-Tree *tree_new(const char *out, GError **error);
+// Makes a new temporary directory for it in `parent`.
+Tree *tree_new(const char *parent, const char *out, GError **error);
 void tree_free(Tree *tree);
 
 // The counterpart of one of the user's absolute paths, and the way back (NULL if `path` is not in the mirror).
@@ -47,7 +47,7 @@ void tree_remove_compiled(Tree *tree);
 
 // Records the mirror's present state. tree_restore goes back to it.
 bool tree_save(Tree *tree, GError **error);
-bool tree_restore(Tree *tree, GError **error);
+bool tree_restore(const Tree *tree, GError **error);
 
 // The absolute paths of the regular files that are new or written since tree_save.
 GPtrArray *tree_written(const Tree *tree);

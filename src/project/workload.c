@@ -8,7 +8,12 @@
 
 struct Stage {
     Project *project;
+    const Build *build;
     const Workload *workload;
+    guint copy;
+    Tree tree; // the project's, with that copy as its mirror, which alone it owns
+    char *directory;
+    GPtrArray *argv, *places;
 };
 
 static void workload_free(void *data)
@@ -128,20 +133,44 @@ const GPtrArray *project_workloads(const Project *project)
     return project->workloads;
 }
 
+// `text` with each mention of the scratch copy turned into the stage's copy.
+static char *relocate(const Stage *stage, const char *text)
+{
+    GString *moved = g_string_new(text);
+    g_string_replace(moved, stage->project->tree->mirror, stage->tree.mirror, 0);
+    return g_string_free(moved, FALSE);
+}
+
+static bool stage_set_up(const Stage *stage, bool restore, GError **error)
+{
+    if (restore && !tree_restore(&stage->tree, error))
+        return false;
+    // A copy, and not a link, so that a run cannot damage the build.
+    EACH (const char, place, stage->places)
+        if (!files_copy(stage->build->executable, place, error))
+            return false;
+    return true;
+}
+
+Stage *stage_new_in_copy(Project *project, guint copy, const Build *build, const Workload *workload, GError **error)
+{
+    g_assert(project->stages <= copy);
+    project->stages++;
+    g_autoptr(Stage) stage = g_new(Stage, 1);
+    *stage = (Stage){project, build, workload, copy, *project->tree, NULL, strings_new(), strings_new()};
+    stage->tree.mirror =
+        copy ? g_strdup_printf("%s/copy%u", project->tree->scratch, copy) : g_strdup(stage->tree.mirror);
+    stage->directory = relocate(stage, project->directory);
+    for (GStrv word = workload->argv; *word; word++)
+        g_ptr_array_add(stage->argv, relocate(stage, *word));
+    EACH (const char, place, project->places)
+        g_ptr_array_add(stage->places, relocate(stage, place));
+    return stage_set_up(stage, copy > 0 || project->dirty, error) ? g_steal_pointer(&stage) : NULL;
+}
+
 Stage *stage_new(Project *project, const Build *build, const Workload *workload, GError **error)
 {
-    g_assert(!project->staged);
-    if (project->dirty && !tree_restore(project->tree, error))
-        return NULL;
-    project->dirty = true;
-    // A copy, and not a link, so that a run cannot damage the build.
-    EACH (const char, place, project->places)
-        if (!files_copy(build->executable, place, error))
-            return NULL;
-    project->staged = true;
-    Stage *stage = g_new(Stage, 1);
-    *stage = (Stage){.project = project, .workload = workload};
-    return stage;
+    return stage_new_in_copy(project, 0, build, workload, error);
 }
 
 void stage_free(Stage *stage)
@@ -149,28 +178,58 @@ void stage_free(Stage *stage)
     if (!stage)
         return;
     // If this fails, the next stage_new tries again and reports it.
-    stage->project->dirty = !tree_restore(stage->project->tree, NULL);
-    stage->project->staged = false;
+    if (stage->copy == 0)
+        stage->project->dirty = !tree_restore(&stage->tree, NULL);
+    stage->project->stages--;
+    g_free(stage->tree.mirror);
+    g_free(stage->directory);
+    g_ptr_array_unref(stage->argv);
+    g_ptr_array_unref(stage->places);
     g_free(stage);
 }
 
 Process stage_process(const Stage *stage)
 {
     return (Process){
-        .argv = (const char *const *)stage->workload->argv,
-        .directory = stage->project->directory,
-        .input = stage->workload->input,
-    };
+        .argv = strings_vector(stage->argv), .directory = stage->directory, .input = stage->workload->input};
+}
+
+static bool set_up_again(void *data, GError **error)
+{
+    const GPtrArray *stages = data;
+    EACH (const Stage, stage, stages)
+        if (!stage_set_up(stage, true, error))
+            return false;
+    return true;
+}
+
+GPtrArray *stages_run(const GPtrArray *stages, const Process *processes, GError **error)
+{
+    const Project *project = ((const Stage *)stages->pdata[0])->project;
+    Batch batch = {.processes = processes,
+                   .count = stages->len,
+                   .scratch = project->tree->scratch,
+                   .alone = true,
+                   .reset = set_up_again,
+                   .data = (void *)stages};
+    return executor_run(project->executor, &batch, error);
+}
+
+ProcessResult *stage_run(Stage *stage, const Process *process, GError **error)
+{
+    g_autoptr(GPtrArray) stages = g_ptr_array_new();
+    g_ptr_array_add(stages, stage);
+    g_autoptr(GPtrArray) results = stages_run(stages, process, error);
+    return results ? g_ptr_array_steal_index(results, 0) : NULL;
 }
 
 GPtrArray *stage_written_files(const Stage *stage)
 {
-    const Project *project = stage->project;
-    g_autoptr(GPtrArray) written = tree_written(project->tree);
+    g_autoptr(GPtrArray) written = tree_written(&stage->tree);
     GPtrArray *names = strings_new();
     EACH (const char, path, written)
-        if (!strings_contain(project->places, path))
-            g_ptr_array_add(names, files_relative(project->directory, path));
+        if (!strings_contain(stage->places, path))
+            g_ptr_array_add(names, files_relative(stage->directory, path));
     strings_sort(names);
     return names;
 }

@@ -26,7 +26,7 @@ Survey *survey_open(const Options *options, GError **error)
     survey->moves = (MoveContext){
         .sources = open_sources(project),
         .assumed = steering_places(options->assume),
-        .threads = (unsigned)options->threads,
+        .threads = project_threads(survey->project),
         .exact = options->tolerance == 0 && options->abs_tolerance == 0 && options->distortion <= 0,
         .allow_races = options->allow_races,
         .reproducible = options->reproducible,

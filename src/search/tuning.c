@@ -101,7 +101,7 @@ static void describe_run(const Survey *survey, const Budget *budget, Result *res
     result->root = g_strdup(project_root(survey->project));
     result->options = options_to_json(options);
     result->method = g_intern_string(options->guarantee);
-    result->threads = (unsigned)options->threads;
+    result->threads = project_threads(survey->project);
     result->budget = budget->seconds;
     result->reference = reference_json(survey->reference);
     if (budget->workload != CONTEST_ALL_WORKLOADS)

@@ -3,6 +3,7 @@
 #include "base/each.h"
 #include "base/error.h"
 #include "base/interrupt.h"
+#include "base/progress.h"
 #include "search/culprit.h"
 
 // What was made for one candidate.
@@ -62,7 +63,7 @@ static Survey *survey_of(const Lab *lab)
 
 static double now(G_GNUC_UNUSED Lab *lab)
 {
-    return (double)g_get_monotonic_time() / G_USEC_PER_SEC;
+    return progress_now();
 }
 
 static GPtrArray *offer(Lab *lab, Loop *loop)

@@ -8,7 +8,7 @@ typedef struct {
     bool has_races;  // the plan is `statistical`: it must complete the test, and may miss as often as the test allows
     bool complete;   // complete the test whatever the deadline, as `verify` does
     unsigned plan;   // 1 for the first plan put to the test, 2 for the next after it failed, and so on
-    gint64 deadline; // of g_get_monotonic_time; a test that need not be completed stops there, after five runs at least
+    gint64 deadline; // progress_now in microseconds; a test that need not be completed stops there, after five runs
 } CertifyRequest;
 
 // Checks the project's --guarantee, --goal, --confidence and --epsilon, as a usage error. Call it before any work.

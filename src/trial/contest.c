@@ -1,10 +1,13 @@
 #include "trial/contest.h"
 
 #include "base/each.h"
+#include "base/error.h"
+#include "base/progress.h"
 #include "trial/record.h"
 
 #define USUAL_MOST_ROUNDS 15
 #define ROUNDS_TO_WIN 3
+#define MOST_ALLOCATIONS 3
 // A lead that a rival may have without being worth another round. It grows, since a close contest matters little.
 #define INDIFFERENCE_PER_ROUND 0.02
 
@@ -136,13 +139,15 @@ static bool next_round_fits(const GPtrArray *entrants, gint64 deadline)
     EACH (const Entrant, entrant, entrants)
         if (is_running(entrant))
             seconds += spread_of(samples(entrant), entrant->seconds->len).mean;
-    return deadline == 0 || g_get_monotonic_time() + (gint64)(seconds * G_USEC_PER_SEC) <= deadline;
+    return deadline == 0 || (gint64)((progress_now() + seconds) * G_USEC_PER_SEC) <= deadline;
 }
 
-GPtrArray *contest_run(const Reference *reference, const Build *const *builds, guint count, const ContestRules *rules,
-                       GError **error)
+// Stops early if the allocation changes.
+static GPtrArray *run_rounds(const Reference *reference, const Build *const *builds, guint count,
+                             const ContestRules *rules, GError **error)
 {
-    g_assert(count > 0);
+    const Executor *executor = project_executor(reference->project);
+    guint allocation = executor_allocation(executor);
     g_autoptr(GPtrArray) entrants = g_ptr_array_new_with_free_func(entrant_free);
     for (guint i = 0; i < count; i++) {
         Entrant *entrant = g_new(Entrant, 1);
@@ -154,7 +159,7 @@ GPtrArray *contest_run(const Reference *reference, const Build *const *builds, g
         if (!run_round(reference, rules->workload, entrants, error))
             return NULL;
         update_speedups(entrants);
-        if (!is_running(entrants->pdata[0]))
+        if (!is_running(entrants->pdata[0]) || executor_allocation(executor) != allocation)
             break;
         drop_losers(entrants);
         if (count > 1 && !has_challenger(entrants))
@@ -164,4 +169,28 @@ GPtrArray *contest_run(const Reference *reference, const Build *const *builds, g
             break;
     }
     return g_steal_pointer(&entrants);
+}
+
+GPtrArray *contest_run(const Reference *reference, const Build *const *builds, guint count, const ContestRules *rules,
+                       GError **error)
+{
+    g_assert(count > 0);
+    Executor *executor = project_executor(reference->project);
+    ContestRules shifted = *rules;
+    double start = progress_now();
+    for (int attempt = 0; attempt < MOST_ALLOCATIONS; attempt++) {
+        if (!executor_hold(executor, error))
+            return NULL;
+        guint allocation = executor_allocation(executor);
+        g_autoptr(GPtrArray) entrants = run_rounds(reference, builds, count, &shifted, error);
+        if (!entrants || executor_allocation(executor) == allocation)
+            return g_steal_pointer(&entrants);
+        progress_step("the timing starts again, since times from different jobs are not compared");
+        if (rules->deadline)
+            shifted.deadline = rules->deadline + (gint64)((progress_now() - start) * G_USEC_PER_SEC);
+    }
+    g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED,
+                "%d Slurm jobs in a row ended before one timing could: raise --time-limit, or choose smaller workloads",
+                MOST_ALLOCATIONS);
+    return NULL;
 }

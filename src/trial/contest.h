@@ -18,7 +18,7 @@ typedef struct {
     int workload;          // the one to time, or CONTEST_ALL_WORKLOADS for their sum
     unsigned least_rounds; // run even past the deadline; 0 means 1
     unsigned most_rounds;  // 0 means 15
-    gint64 deadline;       // of g_get_monotonic_time; no further round starts that would end after it; 0 for none
+    gint64 deadline;       // progress_now in microseconds; no round starts that would end after it; 0 for none
 } ContestRules;
 
 enum { CONTEST_ALL_WORKLOADS = -1 };
@@ -27,7 +27,8 @@ enum { CONTEST_ALL_WORKLOADS = -1 };
 // is never dropped; if it fails, the contest ends. Stops at the deadline, or once the leader is known to beat the
 // baseline and no rival could be more than a few percent ahead of it, or once no challenger is left. "Faster" takes
 // three rounds at least; an entrant that is far behind is dropped after one or two. Returns an Entrant for each build,
-// in order; NULL only on Ctrl-C or a fault of the environment.
+// in order; NULL only on Ctrl-C or a fault of the environment. All the times come from one allocation: if that is
+// lost, the contest starts again.
 GPtrArray *contest_run(const Reference *reference, const Build *const *builds, guint count, const ContestRules *rules,
                        GError **error);
 

@@ -68,20 +68,13 @@ static bool add_files(const Stage *stage, size_t room, ProcessResult *result, Ou
     return true;
 }
 
-Execution *execute(Project *project, const Job *job, GError **error)
+static size_t output_limit(const Job *job)
 {
-    g_autoptr(Stage) stage = stage_new(project, job->build, job->workload, error);
-    if (!stage)
-        return NULL;
-    g_auto(GStrv) environment = job_environment(project, job);
-    Process process = stage_process(stage);
-    process.environment = (const char *const *)environment;
-    process.timeout = job->timeout;
-    process.output_limit = job->output_limit ? job->output_limit : PROCESS_OUTPUT_LIMIT;
-    process.file_limit = job->output_limit ? job->output_limit + SCRATCH_FILE_BYTES : 0;
-    g_autoptr(ProcessResult) result = process_run(&process, error);
-    if (!result)
-        return NULL;
+    return job->output_limit ? job->output_limit : PROCESS_OUTPUT_LIMIT;
+}
+
+static Execution *collect(const Job *job, const Stage *stage, ProcessResult *result, GError **error)
+{
     if (job->workload->shell && result->end == PROCESS_EXITED && is_crash_signal(result->status - SHELL_SIGNAL_BASE)) {
         result->end = PROCESS_SIGNALLED;
         result->status -= SHELL_SIGNAL_BASE;
@@ -92,12 +85,49 @@ Execution *execute(Project *project, const Job *job, GError **error)
     g_autoptr(Output) output = output_new(result->status);
     output_add(output, STREAM_OUT, g_bytes_new(result->out->str, result->out->len));
     output_add(output, STREAM_ERR, g_bytes_new(result->err->str, result->err->len));
-    if (result->end == PROCESS_EXITED && !add_files(stage, process.output_limit, result, output, error))
+    if (result->end == PROCESS_EXITED && !add_files(stage, output_limit(job), result, output, error))
         return NULL;
     Execution *execution = g_new(Execution, 1);
     *execution = (Execution){result->end, process_describe_end(result), result->wall_seconds, result->cpu_seconds,
                              g_steal_pointer(&output)};
     return execution;
+}
+
+GPtrArray *execute_all(Project *project, const Job *jobs, guint count, guint first_copy, GError **error)
+{
+    g_autoptr(GPtrArray) stages = g_ptr_array_new_with_free_func((GDestroyNotify)stage_free);
+    g_autoptr(GPtrArray) environments = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
+    g_autofree Process *processes = g_new(Process, count);
+    for (guint i = 0; i < count; i++) {
+        const Job *job = &jobs[i];
+        Stage *stage = stage_new_in_copy(project, first_copy + i, job->build, job->workload, error);
+        if (!stage)
+            return NULL;
+        g_ptr_array_add(stages, stage);
+        g_ptr_array_add(environments, job_environment(project, job));
+        processes[i] = stage_process(stage);
+        processes[i].environment = environments->pdata[i];
+        processes[i].timeout = job->timeout;
+        processes[i].output_limit = output_limit(job);
+        processes[i].file_limit = job->output_limit ? job->output_limit + SCRATCH_FILE_BYTES : 0;
+    }
+    g_autoptr(GPtrArray) results = stages_run(stages, processes, error);
+    if (!results)
+        return NULL;
+    g_autoptr(GPtrArray) executions = g_ptr_array_new_with_free_func((GDestroyNotify)execution_free);
+    EACH (ProcessResult, result, results) {
+        Execution *execution = collect(&jobs[result_index], stages->pdata[result_index], result, error);
+        if (!execution)
+            return NULL;
+        g_ptr_array_add(executions, execution);
+    }
+    return g_steal_pointer(&executions);
+}
+
+Execution *execute(Project *project, const Job *job, GError **error)
+{
+    g_autoptr(GPtrArray) executions = execute_all(project, job, 1, 0, error);
+    return executions ? g_ptr_array_steal_index(executions, 0) : NULL;
 }
 
 static GStrv append_to_list(GStrv environment, const char *name, const char *item)

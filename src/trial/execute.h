@@ -1,5 +1,5 @@
-// The executor: the one place where a job becomes a process on this machine. All that judges runs sees only Job and
-// Execution, so jobs can be sent elsewhere by replacing `execute`.
+// The one place where a job becomes a process, on the project's executor. All that judges runs sees only Job and
+// Execution.
 #pragma once
 
 #include "project/workload.h"
@@ -27,6 +27,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Execution, execution_free)
 // Runs a job in a clean copy of the project, without the user's own OpenMP settings. Fails only if it cannot start,
 // or on Ctrl-C.
 Execution *execute(Project *project, const Job *job, GError **error);
+
+// Runs jobs side by side, no more than executor_width, in the scratch copies numbered from `first_copy` on. Returns
+// their Executions in order.
+GPtrArray *execute_all(Project *project, const Job *jobs, guint count, guint first_copy, GError **error);
 
 // Returns `environment` (may be NULL) with `library`, an absolute path, preloaded too.
 GStrv execute_preload(const char *const *environment, const char *library);

@@ -48,7 +48,7 @@ char *record_name(const Record *record)
 
 unsigned reference_threads(const Reference *reference)
 {
-    return (unsigned)project_options(reference->project)->threads;
+    return project_threads(reference->project);
 }
 
 Job record_job(const Reference *reference, const Record *record, const Build *build)

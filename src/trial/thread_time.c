@@ -1,6 +1,5 @@
 #include "trial/thread_time.h"
 
-#include "base/cpus.h"
 #include "base/files.h"
 #include "trial/record.h"
 
@@ -57,7 +56,7 @@ GArray *thread_time_measure(const Reference *reference, const Build *build, GErr
         return NULL;
     Job job = record_job(reference, reference_get(reference, reference_largest(reference)), build);
     job.environment = (const char *const *)environment;
-    unsigned most = MIN(job.threads, (unsigned)cpus_available());
+    unsigned most = MIN(job.threads, executor_machine(project_executor(reference->project))->cpus);
 
     g_autoptr(GArray) breakdown = g_array_new(FALSE, FALSE, sizeof(BreakdownRow));
     BreakdownRow row = {0};

@@ -19,16 +19,10 @@ static void reject(Trial *trial, const Record *record, TrialOutcome outcome, con
         g_strdup_printf("on %s with %u thread%s, %s", name, trial->threads, trial->threads == 1 ? "" : "s", what);
 }
 
-bool trial_run(const Reference *reference, const Build *build, guint workload, unsigned threads, Trial *trial,
-               GError **error)
+static bool judge(const Reference *reference, guint workload, unsigned threads, const Execution *run, Trial *trial,
+                  GError **error)
 {
-    trial_clear(trial);
     const Record *record = reference_get(reference, workload);
-    Job job = record_job(reference, record, build);
-    job.threads = threads;
-    g_autoptr(Execution) run = execute(reference->project, &job, error);
-    if (!run)
-        return false;
     *trial = (Trial){.workload = workload, .threads = threads, .seconds = run->seconds, .distortion = INFINITY};
     if (run->end != PROCESS_EXITED) {
         static const TrialOutcome outcomes[] = {
@@ -45,6 +39,36 @@ bool trial_run(const Reference *reference, const Build *build, guint workload, u
     if (comparison.failure)
         reject(trial, record, TRIAL_DIFFERED, comparison.failure);
     return true;
+}
+
+bool trial_run(const Reference *reference, const Build *build, guint workload, unsigned threads, Trial *trial,
+               GError **error)
+{
+    trial_clear(trial);
+    Job job = record_job(reference, reference_get(reference, workload), build);
+    job.threads = threads;
+    g_autoptr(Execution) run = execute(reference->project, &job, error);
+    return run && judge(reference, workload, threads, run, trial, error);
+}
+
+GArray *trial_run_all(const Reference *reference, const Build *build, guint first, guint count, guint first_copy,
+                      GError **error)
+{
+    guint workloads = reference_count(reference);
+    g_autofree Job *jobs = g_new(Job, count);
+    for (guint i = 0; i < count; i++)
+        jobs[i] = record_job(reference, reference_get(reference, (first + i) % workloads), build);
+    g_autoptr(GPtrArray) runs = execute_all(reference->project, jobs, count, first_copy, error);
+    if (!runs)
+        return NULL;
+    g_autoptr(GArray) trials = g_array_new(FALSE, TRUE, sizeof(Trial));
+    g_array_set_clear_func(trials, (GDestroyNotify)trial_clear);
+    g_array_set_size(trials, count);
+    for (guint i = 0; i < count; i++)
+        if (!judge(reference, (first + i) % workloads, jobs[i].threads, runs->pdata[i],
+                   &g_array_index(trials, Trial, i), error))
+            return NULL;
+    return g_steal_pointer(&trials);
 }
 
 // Keeps the worse of `worst` and the new runs, and stops at the first failure.

@@ -31,6 +31,11 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Trial, trial_clear)
 bool trial_run(const Reference *reference, const Build *build, guint workload, unsigned threads, Trial *trial,
                GError **error);
 
+// `count` runs side by side at the project's thread count, as execute_all makes them, going round the workloads from
+// number `first`. Returns a Trial for each.
+GArray *trial_run_all(const Reference *reference, const Build *build, guint first, guint count, guint first_copy,
+                      GError **error);
+
 typedef enum {
     CHECK_QUICK,    // the smallest workload at N threads and at an odd count above N; for screening
     CHECK_THOROUGH, // every workload at 1 thread, N threads and an odd count above N; before delivery
