@@ -23,6 +23,9 @@ if lit_config.params.get("sanitize") == "ON":
 config.substitutions += [
     ("%heddle", os.path.join(build, "bin", "heddle")),
     ("%build", build),
+    ("%scripts", os.path.join(os.path.dirname(tests), "scripts")),
+    # Runs a command while a private Slurm is up.
+    ("%slurm", os.path.join(os.path.dirname(tests), "scripts", "slurm-demo")),
     ("%examples", os.path.join(os.path.dirname(tests), "examples")),
     # Makes an empty directory for the test, and enters it.
     ("%fresh", "rm -rf %t && mkdir -p %t && cd %t"),

@@ -44,6 +44,9 @@ char *slurm_submit(const SlurmSettings *settings, const char *name, guint count,
     strings_add_all(argv, ARGV("sbatch", "--parsable", "--exclusive", "--nodes=1", "--ntasks=1", "--no-requeue",
                                "--export=ALL", "--chdir=/", "--output=/dev/null"));
     g_ptr_array_add(argv, g_strdup_printf("--array=0-%u", count - 1));
+    // --exclusive gives all of a node's CPUs, but not its memory.
+    if (!g_getenv("SBATCH_MEM_PER_NODE") && !g_getenv("SBATCH_MEM_PER_CPU"))
+        add_option(argv, "--mem", "0");
     add_option(argv, "--job-name", name);
     add_option(argv, "--partition", settings->partition);
     add_option(argv, "--account", settings->account);

@@ -265,7 +265,8 @@ Options *options_from_json(const json_t *json, const Options *overrides, GError 
         options->input = absolute;
     }
     mark_as_stated(options);
-    if (!fill_in(options, json, G_MAXUINT, error) || !check_conflicts(options, error))
+    if (!fill_in(options, json, G_MAXUINT, error) || !check_conflicts(options, error) ||
+        !check_executor(options, error))
         return NULL;
     if (options->run->len > 0 && !options->build) {
         g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_USAGE, "this program was not made by --build: give it --args");
