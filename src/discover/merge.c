@@ -90,6 +90,11 @@ static void merge_path(Storage *own, const Storage *other)
     own->value = own->value == other->value || own->value == VALUE_FLOAT ? own->value
                  : other->value == VALUE_FLOAT                           ? VALUE_FLOAT
                                                                          : VALUE_OTHER;
+    if (!other->arrays->len)
+        g_ptr_array_set_size(own->arrays, 0);
+    EACH (Path, array, other->arrays)
+        if (own->arrays->len)
+            g_ptr_array_add(own->arrays, path_copy(array));
     own->aliased |= other->aliased;
     own->live_out |= other->live_out;
     own->in_callee |= other->in_callee;

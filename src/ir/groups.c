@@ -61,9 +61,24 @@ static void add_effect(Walk *walk, GPtrArray *groups, guint first, Effect *effec
     effect->group->written |= effect->writes;
 }
 
-// A struct that is written whole takes in its members. One that is only read whole stays apart from them.
+static bool is_written_by_members(const GPtrArray *groups, const Group *group)
+{
+    const Type *type = group->name->type;
+    if (!type || type->kind != TYPE_RECORD)
+        return false;
+    guint written = 0;
+    EACH (Group, other, groups)
+        written += other->written && other->name->path->steps->len == group->name->path->steps->len + 1 &&
+                   leads_to(group->name->path, other->name->path);
+    return written && written == type->members->len;
+}
+
+// A struct that is written whole, at once or member by member, takes in its members. One that is only read whole
+// stays apart from them.
 static void merge_members(GPtrArray *groups, guint first)
 {
+    for (guint i = first; i < groups->len; i++)
+        ((Group *)groups->pdata[i])->written |= is_written_by_members(groups, groups->pdata[i]);
     for (guint i = groups->len; i-- > first;) {
         Group *inner = groups->pdata[i];
         for (guint k = first; k < groups->len; k++) {

@@ -3,6 +3,7 @@
 #include "base/each.h"
 #include "ir/counters.h"
 #include "ir/debug.h"
+#include "ir/strides.h"
 #include "ir/values.h"
 #include "model/loop.h"
 
@@ -183,6 +184,7 @@ static void mark_loop(Marking *marking, const CfgLoop *loop)
 
     if (marking->preheader)
         counters_localize(marking->program, loop, marking->preheader, marking->variables);
+    strides_recompute(marking->program, loop, marking->variables);
     g_autoptr(GPtrArray) outer = g_ptr_array_new();
     EACH (CfgBlock, block, loop->blocks) {
         EACH_INSTRUCTION (user, block->llvm) {

@@ -3,6 +3,8 @@
 #include "base/each.h"
 #include "ir/places.h"
 
+#include <string.h>
+
 // A loop that must be shorter than this to be safe is not worth a guard.
 enum { FEWEST_GUARDED_TRIPS = 16, MOST_GUARDS = 12 };
 
@@ -10,6 +12,7 @@ enum { FEWEST_GUARDED_TRIPS = 16, MOST_GUARDS = 12 };
 typedef struct {
     Base *base;
     const Poly *begin, *end;
+    const Poly *length; // as first found, without its constant
 } Range;
 
 typedef enum { RANGES_APART, RANGES_APART_OR_SAME, RANGE_DISTINCT } RangeTest;
@@ -114,9 +117,11 @@ static bool find_range(Settlement *settlement, Side side, Span span, Range *rang
     known_add(known, side.place.offset, side.facts, false);
     *range = (Range){
         side.place.base, known_lower(known, side.place.offset, span, spell_possible, &speller),
-        poly_shift(walk->algebra, known_upper(known, side.place.offset, span, spell_possible, &speller), side.size)};
+        poly_shift(walk->algebra, known_upper(known, side.place.offset, span, spell_possible, &speller), side.size),
+        NULL};
     if (!range->begin || !range->end)
         return false;
+    range->length = poly_without_constant(walk->algebra, poly_subtract(walk->algebra, range->end, range->begin));
     // Whole elements make a guard that reads well, and that the fields of a struct share.
     const Type *type = side.place.base->type;
     gint64 unit = !type ? 0
@@ -142,11 +147,53 @@ static bool can_widen(const Walk *walk, Range range, Range other)
            (!range.base || (same_shape(walk, range.begin, other.begin) && same_shape(walk, range.end, other.end)));
 }
 
-static void widen(Range *range, Range other)
+static bool has_product(const Poly *poly, const Term *term)
+{
+    for (guint i = 0; i < poly->count; i++)
+        if (memcmp(poly->terms[i].atoms, term->atoms, sizeof term->atoms) == 0)
+            return true;
+    return false;
+}
+
+// Whether two bounds are some rows or planes apart. A bound for both of `n` and `m` would be `n + m`, which could
+// reach into the next block.
+static bool differ_by_strides(const Walk *walk, const Poly *a, const Poly *b)
+{
+    const Poly *gap = poly_subtract(walk->algebra, a, b);
+    for (guint i = 0; gap && gap->count > 1 && i < gap->count; i++)
+        if (!has_product(a, &gap->terms[i]) || !has_product(b, &gap->terms[i]))
+            return false;
+    return gap && walk_summary(walk, gap).span == SPAN_LOOP;
+}
+
+// The neighbours of a stencil share one range.
+static bool can_join(const Walk *walk, Range range, Range other)
+{
+    return can_widen(walk, range, other) ||
+           (range.base == other.base && range.length && range.length == other.length &&
+            differ_by_strides(walk, range.begin, other.begin) && differ_by_strides(walk, range.end, other.end));
+}
+
+// Term by term, the lesser of two bounds, or with `sign` 1 the greater. Terms that differ need to be at least zero.
+static const Poly *outer_bound(Settlement *settlement, const Poly *bound, const Poly *other, int sign)
+{
+    Algebra *algebra = settlement->footprint->walk->algebra;
+    const Poly *gap = poly_subtract(algebra, other, bound);
+    for (guint i = 0; i < gap->count; i++) {
+        Term term = gap->terms[i];
+        if (term.factor * sign > 0)
+            bound = poly_add(algebra, bound, poly_term(algebra, term));
+        term.factor = 1;
+        add_need(settlement, poly_term(algebra, term));
+    }
+    return gap->constant * sign > 0 ? poly_shift(algebra, bound, gap->constant) : bound;
+}
+
+static void widen(Settlement *settlement, Range *range, Range other)
 {
     if (range->base) {
-        range->begin = other.begin->constant < range->begin->constant ? other.begin : range->begin;
-        range->end = other.end->constant > range->end->constant ? other.end : range->end;
+        range->begin = outer_bound(settlement, range->begin, other.begin, -1);
+        range->end = outer_bound(settlement, range->end, other.end, 1);
     }
 }
 
@@ -155,11 +202,12 @@ static void add_ranges(Settlement *settlement, RangeGuard guard)
     const Walk *walk = settlement->footprint->walk;
     for (guint i = 0; i < settlement->ranges->len; i++) {
         RangeGuard *known = &g_array_index(settlement->ranges, RangeGuard, i);
-        if ((known->test == RANGE_DISTINCT) == (guard.test == RANGE_DISTINCT) &&
-            can_widen(walk, known->first, guard.first) && can_widen(walk, known->second, guard.second)) {
+        if (guard.test == RANGE_DISTINCT ? known->test == RANGE_DISTINCT && can_widen(walk, known->first, guard.first)
+                                         : known->test != RANGE_DISTINCT && can_join(walk, known->first, guard.first) &&
+                                               can_join(walk, known->second, guard.second)) {
             known->test = MIN(known->test, guard.test);
-            widen(&known->first, guard.first);
-            widen(&known->second, guard.second);
+            widen(settlement, &known->first, guard.first);
+            widen(settlement, &known->second, guard.second);
             return;
         }
     }
@@ -173,7 +221,7 @@ static bool guard_own_ranges(Settlement *settlement, Side a, Side b)
     if (!find_range(settlement, a, SPAN_ITERATION, &first) || !find_range(settlement, b, SPAN_ITERATION, &second) ||
         !can_widen(settlement->footprint->walk, first, second))
         return false;
-    widen(&first, second);
+    widen(settlement, &first, second);
     add_ranges(settlement, (RangeGuard){.test = RANGE_DISTINCT, .first = first});
     return true;
 }
@@ -324,7 +372,7 @@ static bool settle_fixed_bases(Settlement *settlement, Side a, Side b)
         (holder != other && (holder->kind != BASE_OBJECT || other->kind != BASE_OBJECT)))
         return false;
     Speller speller = {.footprint = settlement->footprint};
-    second = (Range){b.place.base, first.begin, first.end};
+    second = (Range){b.place.base, first.begin, first.end, first.length};
     g_autofree char *start = has_first ? spell_address(&speller, second.base, second.end) : NULL;
     if (start)
         add_ranges(settlement, (RangeGuard){RANGES_APART, first, second});

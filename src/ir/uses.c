@@ -11,6 +11,7 @@ typedef struct {
     const Group *group;
     Touch touch;
     bool spare_own_scratch; // a loop that fills the storage itself does not read what this loop left
+    GHashTable *refilling;  // a CfgLoop to whether it may write what `touch` does
     GHashTable *found;      // collects readers instead of stopping at the first; may be NULL
     bool any;
 } Readers;
@@ -42,11 +43,18 @@ static bool refills(const Readers *readers, LLVMValueRef reader)
     for (CfgLoop *loop = block ? block->loop : NULL; loop; loop = loop->parent)
         if (loop->cfg != walk->root->cfg || !cfg_loop_contains(loop, walk->copy->loop->header))
             outermost = loop;
+    void *writes = NULL;
+    if (outermost && !g_hash_table_lookup_extended(readers->refilling, outermost, NULL, &writes)) {
+        writes = GINT_TO_POINTER(pointsto_may_be_written(walk->program->pointsto, readers->touch.pointer,
+                                                         readers->touch.bytes, is_in_loop, outermost));
+        g_hash_table_insert(readers->refilling, outermost, writes);
+    }
+    if (writes)
+        return true;
     EACH (Effect, effect, readers->group->effects)
         if (effect->touch.site.value == reader)
             return true;
-    return outermost && pointsto_may_be_written(walk->program->pointsto, readers->touch.pointer, readers->touch.bytes,
-                                                is_in_loop, outermost);
+    return false;
 }
 
 static bool reads_later(LLVMValueRef reader, void *data)
@@ -67,6 +75,7 @@ static bool any_access(Readers *readers, Query query, PointsToFilter filter)
     PointsTo *pointsto = readers->walk->program->pointsto;
     g_autoptr(GHashTable) asked = g_hash_table_new(NULL, NULL);
     EACH (Effect, effect, readers->group->effects) {
+        g_autoptr(GHashTable) refilling = readers->refilling = g_hash_table_new(NULL, NULL);
         readers->touch = effect->touch;
         if (effect->writes &&
             g_hash_table_add(asked, GUINT_TO_POINTER((guint64)pointsto_class(pointsto, effect->touch.pointer) * 64 +
@@ -111,8 +120,9 @@ static bool steers(LLVMValueRef reader, void *data G_GNUC_UNUSED)
 static bool is_live_out(const Conclusion *conclusion, const Group *group)
 {
     EACH (Effect, effect, group->effects) {
+        // A copy both reads and writes, and what it leaves is about its destination.
         const TraceAccess *access =
-            conclusion->trace ? trace_access(conclusion->trace, effect->touch.site.value) : NULL;
+            conclusion->trace && effect->writes ? trace_access(conclusion->trace, effect->touch.site.value) : NULL;
         if (access && access->live_out)
             return true;
     }
@@ -160,6 +170,48 @@ static char *find_extent(const Conclusion *conclusion, const Group *group)
     return spell_poly(&speller, poly_shift(walk->algebra, largest, 1));
 }
 
+// The variable that a global or an alloca is, if it is one.
+static const Variable *variable_of(Program *program, LLVMValueRef object)
+{
+    if (!LLVMIsAAllocaInst(object))
+        return LLVMIsAGlobalVariable(object) ? types_global(program->types, object) : NULL;
+    EACH_BLOCK (block, LLVMGetBasicBlockParent(LLVMGetInstructionParent(object))) {
+        EACH_INSTRUCTION (instruction, block) {
+            LLVMValueRef address;
+            const Variable *variable = types_declared(program->types, instruction, &address);
+            if (variable && address == object)
+                return variable;
+        }
+    }
+    return NULL;
+}
+
+static void find_arrays(const Walk *walk, const Group *group, GPtrArray *arrays)
+{
+    const Base *base = ((const Effect *)group->effects->pdata[0])->place.base;
+    const Path *path = group->name->path;
+    guint step = 0;
+    while (step < path->steps->len && !path_step(path, step)->indexed)
+        step++;
+    if (step == path->steps->len || path_step(path, step)->kind != PATH_POINTER || base->span != SPAN_LOOP ||
+        !pointsto_is_object_start(walk->program->pointsto, base->site.value))
+        return;
+    while (++step < path->steps->len)
+        if (path_step(path, step)->kind != PATH_FIELD && path_step(path, step)->kind != PATH_ARRAY)
+            return;
+    g_autoptr(GPtrArray) objects = pointsto_objects(walk->program->pointsto, base->site.value);
+    for (guint i = 0; objects && i < objects->len; i++) {
+        const Variable *variable = variable_of(walk->program, objects->pdata[i]);
+        if (!variable || !variable->type || variable->type->kind != TYPE_ARRAY) {
+            g_ptr_array_set_size(arrays, 0);
+            return;
+        }
+        Path *array = path_new(variable->kind, variable->name);
+        array->declared = variable->declared;
+        g_ptr_array_add(arrays, array);
+    }
+}
+
 static bool is_named_in_callee(const Storage *storage)
 {
     if (storage->path->kind != ROOT_GLOBAL && storage->path->kind != ROOT_STATIC)
@@ -176,6 +228,7 @@ void uses_describe(Conclusion *conclusion, const Group *group, Storage *storage)
     storage->live_out = is_live_out(conclusion, group);
     storage->in_callee = is_named_in_callee(storage);
     storage->extent = find_extent(conclusion, group);
+    find_arrays(conclusion->walk, group, storage->arrays);
     if (storage->role == ROLE_REDUCTION)
         storage->steers =
             storage->value == VALUE_POINTER ||

@@ -47,6 +47,7 @@ Storage *storage_new(Path *path)
     storage->path = path;
     storage->name = path_text(path);
     storage->ran = true;
+    storage->arrays = g_ptr_array_new_with_free_func((GDestroyNotify)path_free);
     storage->accesses = g_ptr_array_new_with_free_func((GDestroyNotify)access_free);
     return storage;
 }
@@ -60,6 +61,9 @@ Storage *storage_copy(const Storage *storage)
     copy->constant = g_strdup(storage->constant);
     copy->extent = g_strdup(storage->extent);
     copy->leader = NULL;
+    copy->arrays = g_ptr_array_new_with_free_func((GDestroyNotify)path_free);
+    EACH (Path, array, storage->arrays)
+        g_ptr_array_add(copy->arrays, path_copy(array));
     copy->accesses = g_ptr_array_new_with_free_func((GDestroyNotify)access_free);
     EACH (Access, access, storage->accesses)
         g_ptr_array_add(copy->accesses, access_copy(access));
@@ -75,6 +79,7 @@ void storage_free(Storage *storage)
     g_free(storage->step);
     g_free(storage->constant);
     g_free(storage->extent);
+    g_ptr_array_unref(storage->arrays);
     g_ptr_array_unref(storage->accesses);
     g_free(storage);
 }

@@ -69,6 +69,7 @@ struct Storage {
     Storage *leader;     // ROLE_FOLLOWER: the minimum or maximum
     char *extent;        // source text, valid just before the loop, of a count that bounds the first indexed step's
                          // index from above, the index being at least 0; NULL if unknown
+    GPtrArray *arrays;   // Path: if any, that step is a pointer to the start of one of these variables, on every input
     GPtrArray *accesses; // Access
 };
 
