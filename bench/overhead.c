@@ -13,13 +13,19 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { PROFILE_PAIRS = 5, TRACE_PAIRS = 2 };
+enum { PROFILE, TRACE, MEMORY, COLUMNS };
 #define MEBIBYTE 1048576.0
+
+// Pairs of runs. With none, that cost is not measured.
+typedef struct {
+    gint profile, trace;
+} Effort;
 
 typedef struct {
     Project *project;
     IrModule *module;
     const Build *plain;
+    Effort effort;
 } Subject;
 
 typedef struct {
@@ -28,12 +34,14 @@ typedef struct {
 
 // One column of ratios, over the programs so far.
 typedef struct {
+    int decimals;
     double logs, worst;
     const char *worst_name;
+    guint count;
 } Column;
 
 typedef struct {
-    Column profile, trace, memory;
+    Column columns[COLUMNS];
     guint rows;
 } Table;
 
@@ -52,7 +60,7 @@ static ProcessResult *run(const Subject *subject, const Build *build, guint work
     return process_run_checked(&process, "the program", error);
 }
 
-static bool measure(const Subject *subject, const GPtrArray *link, guint workload, guint pairs, Cost *cost,
+static bool measure(const Subject *subject, const GPtrArray *link, guint workload, gint pairs, Cost *cost,
                     GError **error)
 {
     const Build *build = project_link(subject->project, (const char *const *)link->pdata, error);
@@ -60,7 +68,7 @@ static bool measure(const Subject *subject, const GPtrArray *link, guint workloa
         return false;
     double probed_seconds = INFINITY;
     cost->plain_seconds = INFINITY;
-    for (guint i = 0; i < pairs; i++) {
+    for (gint i = 0; i < MAX(pairs, 1); i++) {
         g_autoptr(ProcessResult) plain = run(subject, subject->plain, workload, error);
         g_autoptr(ProcessResult) probed = plain ? run(subject, build, workload, error) : NULL;
         if (!probed)
@@ -68,7 +76,7 @@ static bool measure(const Subject *subject, const GPtrArray *link, guint workloa
         probed_seconds = MIN(probed_seconds, probed->cpu_seconds);
         cost->plain_seconds = MIN(cost->plain_seconds, plain->cpu_seconds);
     }
-    cost->ratio = probed_seconds / cost->plain_seconds;
+    cost->ratio = pairs > 0 ? probed_seconds / cost->plain_seconds : 0;
     return true;
 }
 
@@ -76,7 +84,7 @@ static GPtrArray *measure_profile(const Subject *subject, const char *directory,
 {
     g_autoptr(Profiler) profiler = profiler_new(subject->module, directory, error);
     guint largest = project_workloads(subject->project)->len - 1;
-    if (!profiler || !measure(subject, profiler->link, largest, PROFILE_PAIRS, &row->profile, error))
+    if (!profiler || !measure(subject, profiler->link, largest, subject->effort.profile, &row->profile, error))
         return NULL;
     return profiler_loops(profiler, row->profile.plain_seconds, error);
 }
@@ -90,14 +98,12 @@ static bool measure_trace(const Subject *subject, const GPtrArray *profiled, con
     if (!analysis)
         return false;
     analysis_plan_trace(analysis, false, hot, watched);
-    if (!hot->len) {
-        g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED, "it has no loop that needs a trace");
-        return false;
-    }
+    if (!hot->len)
+        return true;
     g_autoptr(TraceProgram) program = trace_program_new(analysis->program->module, hot, watched, directory, error);
     g_autoptr(Trace) trace = trace_new(hot);
     return program && trace_program_limit(program, trace_limits(INFINITY, 0), error) &&
-           measure(subject, program->link, 0, TRACE_PAIRS, &row->trace, error) &&
+           measure(subject, program->link, 0, subject->effort.trace, &row->trace, error) &&
            trace_add_run(trace, program, &row->outcome, error);
 }
 
@@ -125,7 +131,7 @@ static Options *read_case(const char *directory, GError **error)
     return set ? g_steal_pointer(&options) : NULL;
 }
 
-static bool measure_case(const char *directory, Row *row, GError **error)
+static bool measure_case(const char *directory, Effort effort, Row *row, GError **error)
 {
     g_autoptr(Options) options = read_case(directory, error);
     g_autoptr(Project) project = options ? project_open(options, error) : NULL;
@@ -134,14 +140,21 @@ static bool measure_case(const char *directory, Row *row, GError **error)
     g_autofree char *scratch = module ? instrumented_directory(project, error) : NULL;
     if (!scratch)
         return false;
-    Subject subject = {project, module, project_original(project)};
+    Subject subject = {project, module, project_original(project), effort};
     g_autoptr(GPtrArray) loops = measure_profile(&subject, scratch, row, error);
-    return loops && measure_trace(&subject, loops, scratch, row, error);
+    return loops && (effort.trace <= 0 || measure_trace(&subject, loops, scratch, row, error));
 }
 
+// Prints a cell. A ratio of 0 was not measured, and is left out.
 static void column_add(Column *column, const char *name, double ratio)
 {
+    if (ratio <= 0) {
+        printf(" |");
+        return;
+    }
+    printf(" %.*f |", column->decimals, ratio);
     column->logs += log(ratio);
+    column->count++;
     if (ratio > column->worst) {
         column->worst = ratio;
         column->worst_name = name;
@@ -151,23 +164,27 @@ static void column_add(Column *column, const char *name, double ratio)
 static void print_row(Table *table, const char *name, const Row *row)
 {
     double touched = (double)row->outcome.touched_bytes / MEBIBYTE, used = (double)row->outcome.used_bytes / MEBIBYTE;
-    printf("| %s%s | %.2f | %.1f | %.1f | %.3f | %.3f |\n", name,
-           row->outcome.end == TRACE_END_WHOLE ? "" : " (incomplete)", row->profile.ratio, row->trace.ratio,
-           used / touched, touched, used);
+    printf("| %s%s |", name, row->outcome.end == TRACE_END_WHOLE ? "" : " (incomplete)");
+    column_add(&table->columns[PROFILE], name, row->profile.ratio);
+    column_add(&table->columns[TRACE], name, row->trace.ratio);
+    column_add(&table->columns[MEMORY], name, touched > 0 ? used / touched : 0);
+    printf(" %.3f | %.3f |\n", touched, used);
     fflush(stdout);
-    column_add(&table->profile, name, row->profile.ratio);
-    column_add(&table->trace, name, row->trace.ratio);
-    column_add(&table->memory, name, used / touched);
     table->rows++;
 }
 
 static void print_summary(const Table *table)
 {
-    const Column *profile = &table->profile, *trace = &table->trace, *memory = &table->memory;
-    printf("| **Geometric mean** | %.2f | %.1f | %.1f | | |\n", exp(profile->logs / table->rows),
-           exp(trace->logs / table->rows), exp(memory->logs / table->rows));
-    printf("| **Worst** | %.2f (%s) | %.1f (%s) | %.1f (%s) | | |\n", profile->worst, profile->worst_name, trace->worst,
-           trace->worst_name, memory->worst, memory->worst_name);
+    g_autoptr(GString) means = g_string_new("| **Geometric mean** |"), worst = g_string_new("| **Worst** |");
+    for (const Column *column = table->columns; column < table->columns + COLUMNS; column++) {
+        if (column->count) {
+            g_string_append_printf(means, " %.*f", column->decimals, exp(column->logs / column->count));
+            g_string_append_printf(worst, " %.*f (%s)", column->decimals, column->worst, column->worst_name);
+        }
+        g_string_append(means, " |");
+        g_string_append(worst, " |");
+    }
+    printf("%s | |\n%s | |\n", means->str, worst->str);
 }
 
 static int compare_names(gconstpointer a, gconstpointer b)
@@ -177,9 +194,17 @@ static int compare_names(gconstpointer a, gconstpointer b)
 
 int main(int argc, char **argv)
 {
-    g_autoptr(GDir) corpus = argc > 1 ? g_dir_open(argv[1], 0, NULL) : NULL;
+    Effort effort = {.profile = 5, .trace = 2};
+    const GOptionEntry entries[] = {
+        {"profile", 0, 0, G_OPTION_ARG_INT, &effort.profile, "Pairs of runs for the profile; 0 leaves it out", "N"},
+        {"trace", 0, 0, G_OPTION_ARG_INT, &effort.trace, "Pairs of runs for the trace; 0 leaves it out", "N"},
+        G_OPTION_ENTRY_NULL};
+    g_autoptr(GOptionContext) context = g_option_context_new("CORPUS-DIRECTORY [NAME...]");
+    g_option_context_add_main_entries(context, entries, NULL);
+    bool understood = g_option_context_parse(context, &argc, &argv, NULL) && argc > 1;
+    g_autoptr(GDir) corpus = understood ? g_dir_open(argv[1], 0, NULL) : NULL;
     if (!corpus) {
-        fprintf(stderr, "usage: overhead CORPUS-DIRECTORY [NAME...]\n");
+        fprintf(stderr, "usage: overhead [--profile N] [--trace N] CORPUS-DIRECTORY [NAME...]\n");
         return 2;
     }
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
@@ -189,12 +214,12 @@ int main(int argc, char **argv)
     g_ptr_array_sort(names, compare_names);
 
     puts("| Program | Profile | Trace | Memory | Data (MiB) | Tracer's memory (MiB) |\n|---|---|---|---|---|---|");
-    Table table = {0};
+    Table table = {.columns = {{.decimals = 2}, {.decimals = 1}, {.decimals = 1}}};
     EACH (char, name, names) {
         g_autofree char *directory = g_build_filename(argv[1], name, NULL);
         g_autoptr(GError) error = NULL;
         Row row = {0};
-        if (!measure_case(directory, &row, &error)) {
+        if (!measure_case(directory, effort, &row, &error)) {
             fprintf(stderr, "%s: %s\n", name, error->message);
             continue;
         }

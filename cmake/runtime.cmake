@@ -28,5 +28,6 @@ endfunction()
 
 # Bitcode, so that its probes can be inlined.
 heddle_runtime(profile.bc SOURCES profile.c FLAGS -c -emit-llvm)
-heddle_runtime(trace.o SOURCES trace_calls.c trace_history.c trace_loops.c trace_run.c trace_shadow.c
+heddle_runtime(trace_gather.bc SOURCES trace_gather.c FLAGS -c -emit-llvm)
+heddle_runtime(trace.o SOURCES trace_calls.c trace_history.c trace_loops.c trace_rounds.c trace_run.c trace_shadow.c
                FLAGS -r -nostdlib -fno-strict-aliasing)

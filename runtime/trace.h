@@ -17,7 +17,7 @@ typedef struct {
     const char *limits;         // a file that holds the TraceLimits of this run
     const char *record;         // a template for mkstemp
     const void *const *targets; // the functions whose address is taken, numbered from 1
-    uint32_t target_count, loop_count, edge_count;
+    uint32_t target_count, loop_count, edge_count, repeater_count;
 } TraceSettings;
 
 // Times are in ticks of CPU time.
@@ -27,10 +27,20 @@ typedef struct {
     uint32_t loop_ticks; // for each loop, after which it runs untraced; 0 for no limit
     // Pages that are accessed byte by byte get cells of half the size after this many. Distances there are bounds.
     uint32_t exact_byte_pages;
+    // For one invocation of a repeater, after which most of its rounds are left out; 0 for no limit.
+    uint32_t repeater_ticks, traced_repeater_ticks;
 } TraceLimits;
+
+// Reads by one load that are yet to be reported.
+typedef struct {
+    uint64_t next; // the address that would continue them
+    uint64_t count;
+} Gathered;
 
 typedef enum {
     TRACE_END_WHOLE,   // nothing was left out
+    TRACE_END_THINNED, // only whole rounds of repeaters were left out
+    TRACE_END_RESTING, // the process ended in such a round
     TRACE_END_SAMPLED, // some loop used up its time
     TRACE_END_TIME,    // stopped at the time limit
     TRACE_END_MEMORY,  // stopped at the memory limit
@@ -55,7 +65,7 @@ typedef enum {
     FACT_EDGE,           // `sink` is an edge's number
     FACT_INVOCATIONS,    //
     FACT_ITERATIONS,     //
-    FACT_MISSED,         // the loop ran too deep in others to be traced
+    FACT_MISSED,         // the loop ran too deep in others to be traced, or was thinned
     FACT_END,            // closes the record: `sink` is a TraceEnd, `count` the bytes used, `distance` those shadowed
 } TraceFactKind;
 

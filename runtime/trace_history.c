@@ -2,13 +2,14 @@
 #include "runtime/trace_state.h"
 
 #include <string.h>
-#include <sys/mman.h>
 
 enum {
     CREATOR = 1, // in place of a writer: no site is this low
     MOST_ENTRIES = 1 << (64 - KEY_HISTORY),
     FIRST_BUCKETS = 1 << 10,
     FIRST_STEPS = 1 << 7,
+    MOST_STEPS = 1 << 26,
+    MOST_CHECKS = 1 << 26,
 };
 
 // All reads of a cell by one site since the cell was written. Readers form lists, highest site first, whose tails are
@@ -42,12 +43,12 @@ typedef union {
 } Entry;
 
 // A fact that needs the exact time of the earlier access, and is not settled yet.
-struct Check {
-    Check *next;
+typedef struct {
     TraceFact *fact;
-    uint32_t level;
-    const Context *ended; // for FACT_LIVE_OUT_EARLY
-};
+    uint32_t next; // checks are numbered from 1
+    uint16_t level;
+    uint16_t ended; // for FACT_LIVE_OUT_EARLY, a context
+} Check;
 
 // One access, as a step's key gives it.
 typedef struct {
@@ -64,7 +65,8 @@ typedef struct {
 
 static Entry *entries;
 static uint32_t entry_count, *buckets, bucket_count;
-static size_t step_count;
+static Check *checks;
+static uint32_t step_count, check_count, spare_checks; // the last is a list
 static bool liveness_lost;
 
 static uint32_t levels_below(uint32_t level)
@@ -219,11 +221,18 @@ static uint32_t history_after_write(Access access)
     return intern((Entry){.history = after});
 }
 
-static void add_check(Step *step, TraceFact *fact, uint32_t level, const Context *ended)
+static void add_check(Step *step, TraceFact *fact, uint32_t level, uint32_t ended)
 {
-    Check *check = heddle_trace_allocate(sizeof *check);
-    *check = (Check){step->checks, fact, level, ended};
-    step->checks = check;
+    uint32_t number = spare_checks;
+    if (number) {
+        spare_checks = checks[number].next;
+    } else {
+        if ((number = ++check_count) == MOST_CHECKS)
+            heddle_trace_stop(TRACE_END_MEMORY);
+        heddle_trace_charge(sizeof(Check));
+    }
+    checks[number] = (Check){fact, step->checks, (uint16_t)level, (uint16_t)ended};
+    step->checks = number;
 }
 
 static void tell(Listener listener, TraceFactKind kind, const Context *context, uint32_t level, uint32_t source,
@@ -236,7 +245,7 @@ static void tell(Listener listener, TraceFactKind kind, const Context *context, 
     if (listener.harvest)
         fact->count += listener.step->count + (kind == FACT_RAN ? 0 : listener.step->extra);
     else if (fact->distance != 1)
-        add_check(listener.step, fact, level, NULL);
+        add_check(listener.step, fact, level, 0);
 }
 
 // A read is the first access since some loops around the last write ended.
@@ -253,7 +262,7 @@ static void tell_liveness(Listener listener, Access access)
             tell(listener, FACT_LIVE_OUT_EARLY, ended, level, 0, before->writer);
         } else if (!listener.harvest) {
             TraceFact *early = heddle_trace_fact(FACT_LIVE_OUT_EARLY, ended->loops[level], 0, before->writer);
-            add_check(listener.step, early, level, ended);
+            add_check(listener.step, early, level, ended->number);
         }
     }
 }
@@ -308,51 +317,55 @@ static void tell_all(Listener listener)
         tell_write(listener, access);
 }
 
-static size_t step_capacity(void)
+static void link_step(uint32_t number)
 {
-    return heddle_trace_now.step_mask / sizeof(Step) + 1;
+    Step *step = &heddle_trace_now.steps[number];
+    uint32_t *bucket = heddle_trace_step_bucket(step->key);
+    step->chain = *bucket;
+    *bucket = number;
 }
 
-static void resize_steps(size_t capacity)
+static void grow_step_buckets(uint32_t count)
 {
     Now *now = &heddle_trace_now;
-    Step *old = now->steps;
-    size_t old_capacity = old ? step_capacity() : 0;
-    heddle_trace_charge((ptrdiff_t)((capacity - old_capacity) * sizeof(Step)));
-    now->steps = heddle_trace_map(capacity * sizeof(Step));
-    now->step_mask = (capacity - 1) * sizeof(Step);
-    for (size_t i = 0; i < old_capacity; i++)
-        if (old[i].key)
-            *heddle_trace_probe_step(old[i].key) = old[i];
-    memset(now->guesses, 0, sizeof now->guesses);
-    if (old)
-        munmap(old, old_capacity * sizeof(Step));
+    heddle_trace_charge((ptrdiff_t)((count - 1 - now->step_mask) * sizeof *now->step_buckets));
+    memset(now->step_buckets, 0, count * sizeof *now->step_buckets);
+    now->step_mask = count - 1;
+    for (uint32_t number = 1; number <= step_count; number++)
+        link_step(number);
 }
 
 void heddle_trace_start_steps(void)
 {
     entries = heddle_trace_map(MOST_ENTRIES * sizeof *entries);
     buckets = heddle_trace_map(MOST_ENTRIES * sizeof *buckets);
+    checks = heddle_trace_map(MOST_CHECKS * sizeof *checks);
+    heddle_trace_now.steps = heddle_trace_map(MOST_STEPS * sizeof(Step));
+    heddle_trace_now.step_buckets = heddle_trace_map(MOST_STEPS * sizeof(uint32_t));
     grow_buckets(FIRST_BUCKETS);
-    resize_steps(FIRST_STEPS);
+    grow_step_buckets(FIRST_STEPS);
 }
 
 Step *heddle_trace_add_step(uint64_t key)
 {
+    Now *now = &heddle_trace_now;
     heddle_trace_busy = true;
-    if (++step_count > step_capacity() / 2)
-        resize_steps(2 * step_capacity());
-    Step step = {.key = key};
+    if (step_count + 1 == MOST_STEPS)
+        heddle_trace_stop(TRACE_END_MEMORY);
+    if (step_count > now->step_mask)
+        grow_step_buckets(2 * (now->step_mask + 1));
+    heddle_trace_charge(sizeof(Step));
+    Step *step = &now->steps[++step_count];
+    step->key = key;
     Access access = access_of(key);
     if (access.site % 4 == TRACE_READ)
-        step.next = history_after_read(access);
+        step->next = history_after_read(access);
     else if (access.site % 4 == TRACE_WRITE)
-        step.next = history_after_write(access);
-    tell_all((Listener){&step, false});
-    Step *place = heddle_trace_probe_step(key);
-    *place = step;
+        step->next = history_after_write(access);
+    tell_all((Listener){step, false});
+    link_step(step_count);
     heddle_trace_busy = false;
-    return place;
+    return step;
 }
 
 // Whether it has nothing more to learn. For an anti-dependence the cell knows only when its latest readers came.
@@ -360,7 +373,7 @@ static bool run_check(const Check *check, Cell cell)
 {
     TraceFact *fact = check->fact;
     if (fact->kind == FACT_LIVE_OUT_EARLY) {
-        if (!liveness_lost && !heddle_trace_in_last_iteration(check->ended, cell.time))
+        if (!liveness_lost && !heddle_trace_in_last_iteration(heddle_trace_context(check->ended), cell.time))
             fact->count++;
         return fact->count || liveness_lost;
     }
@@ -373,17 +386,20 @@ static bool run_check(const Check *check, Cell cell)
 
 void heddle_trace_check(Step *step, Cell cell)
 {
-    for (Check **link = &step->checks; *link;) {
-        if (run_check(*link, cell))
-            *link = (*link)->next;
-        else
-            link = &(*link)->next;
+    for (uint32_t *link = &step->checks, number; (number = *link);) {
+        if (run_check(&checks[number], cell)) {
+            *link = checks[number].next;
+            checks[number].next = spare_checks;
+            spare_checks = number;
+        } else {
+            link = &checks[number].next;
+        }
     }
 }
 
 void heddle_trace_harvest_steps(void)
 {
-    for (Step *step = heddle_trace_now.steps, *end = step + step_capacity(); step < end; step++) {
+    for (Step *step = heddle_trace_now.steps + 1, *end = step + step_count; step < end; step++) {
         if (step->count || step->extra)
             tell_all((Listener){step, true});
         step->count = step->extra = 0;

@@ -19,6 +19,7 @@ typedef struct {
 
 Now heddle_trace_now;
 __thread bool heddle_trace_awake;
+bool *heddle_trace_entered;
 
 static __thread uint32_t program_depth __attribute__((tls_model("local-exec")));
 static __thread uint32_t top_depth __attribute__((tls_model("local-exec"))); // of `top`; 0 in other threads
@@ -49,6 +50,7 @@ void heddle_trace_start_loops(void)
         levels[i].starts = heddle_trace_map(RECENT_ITERATIONS * sizeof(uint32_t));
         levels[i].bounds = &heddle_trace_now.bounds[2 * i - 1];
     }
+    heddle_trace_entered = heddle_trace_map(heddle_trace_settings.loop_count);
     Context *outside = contexts[context_count++] = heddle_trace_allocate(sizeof(Context));
     outside->edges = heddle_trace_edges;
     switch_context(outside);
@@ -70,6 +72,7 @@ __attribute__((noinline)) static Context *add_context(Context *parent, uint32_t 
     };
     memcpy(context->loops, parent->loops, sizeof context->loops);
     context->loops[parent->depth] = loop;
+    heddle_trace_entered[loop] = true;
     contexts[context_count++] = parent->first_child = context;
     heddle_trace_busy = false;
     return context;
@@ -119,6 +122,18 @@ __attribute__((noinline)) static void cut_short(void)
     while (top_depth)
         pop_level(0);
     heddle_trace_overdue = false;
+}
+
+bool heddle_trace_abandon(uint32_t depth)
+{
+    const Context *context = heddle_trace_now.context;
+    if (context->depth != 1 || top_depth != depth)
+        return false;
+    heddle_trace_busy = true;
+    heddle_trace_fact(FACT_MISSED, context->loops[0], 0, 0)->count++;
+    pop_level(0);
+    heddle_trace_busy = false;
+    return true;
 }
 
 uint32_t heddle_trace_depth(void)

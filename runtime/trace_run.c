@@ -16,13 +16,15 @@ enum { CHUNK_BYTES = 4 << 20, FACT_BUCKETS = 1 << 15, MOST_FACTS = 1 << 24 };
 
 TraceLimits heddle_trace_limits;
 volatile bool heddle_trace_busy, heddle_trace_overdue;
+volatile uint32_t heddle_trace_ticks;
+bool heddle_trace_rested;
+__thread bool heddle_trace_first_thread;
 
-static __thread bool first_thread __attribute__((tls_model("local-exec")));
 static pid_t process; // 0 before the start, and after the record is written
 static char record_path[PATH_MAX];
 static volatile TraceEnd end = TRACE_END_WHOLE;
 static uint64_t bytes_charged;
-static uint32_t ticks, *loop_ticks, loops_spent;
+static uint32_t *loop_ticks, loops_spent;
 
 // Facts are numbered from 1, and chained in their buckets by number.
 static TraceFact *facts;
@@ -112,6 +114,8 @@ __attribute__((destructor(101))) void heddle_trace_finish(void)
     heddle_trace_harvest_steps();
     heddle_trace_harvest_loops();
     heddle_trace_awake = false;
+    if (end == TRACE_END_WHOLE && heddle_trace_rested)
+        end = heddle_trace_resting ? TRACE_END_RESTING : TRACE_END_THINNED;
     if (forked)
         end = TRACE_END_THREADS;
     write_record(forked ? create_record() : open(record_path, O_WRONLY));
@@ -132,9 +136,9 @@ static bool is_spent(uint32_t loop)
 
 bool heddle_trace_admits(uint32_t loop)
 {
-    if (!process)
+    if (!process || heddle_trace_resting)
         return false;
-    if (!first_thread) {
+    if (!heddle_trace_first_thread) {
         end = TRACE_END_THREADS;
         return false;
     }
@@ -155,12 +159,12 @@ static void tick(int signal)
     if (loops_spent && end == TRACE_END_WHOLE)
         end = TRACE_END_SAMPLED;
     heddle_trace_overdue = context->depth && is_spent(context->loops[0]);
-    ticks++;
-    if (heddle_trace_busy || !first_thread)
+    heddle_trace_ticks++;
+    if (heddle_trace_busy || !heddle_trace_first_thread)
         return;
     if (loops_spent == heddle_trace_settings.loop_count)
         heddle_trace_stop(TRACE_END_SAMPLED);
-    if (ticks >= heddle_trace_limits.ticks)
+    if (heddle_trace_ticks >= heddle_trace_limits.ticks)
         heddle_trace_stop(TRACE_END_TIME);
     if (heddle_trace_now.clock >= LAST_TIME)
         heddle_trace_stop(TRACE_END_CLOCK);
@@ -179,7 +183,8 @@ __attribute__((constructor(101))) static void start(void)
         loop_ticks = heddle_trace_map(heddle_trace_settings.loop_count * sizeof *loop_ticks);
         heddle_trace_start_steps();
         heddle_trace_start_loops();
-        first_thread = true;
+        heddle_trace_start_rounds();
+        heddle_trace_first_thread = true;
         process = getpid();
         heddle_sampler_start(CLOCK_THREAD_CPUTIME_ID, TRACE_TICK_NANOSECONDS, tick);
     }

@@ -136,25 +136,51 @@ HOT void cell_advance(char *place, unsigned layout, TraceOperation operation, ui
     cell->history = history;
 }
 
-// Neighbours with the same past take one step together.
-HOT void touch_cells(uint32_t site, char *place, const char *end, unsigned layout, bool *counted)
+HOT Step *step_from(Cell before, uint32_t site)
+{
+    Step *step = heddle_trace_step(heddle_trace_key(before.history, site, relation_to_now(before.time)));
+    if (step->checks)
+        heddle_trace_check(step, before);
+    return step;
+}
+
+// Neighbours with the same past take one step together. Returns the first cell that has another.
+HOT char *advance_alike(char *place, const char *end, unsigned layout, TraceOperation operation, uint32_t history)
 {
     size_t size = cell_size(layout);
+    Cell before = cell_load(place, layout);
+    cell_advance(place, layout, operation, history);
+    Cell after = cell_load(place, layout);
+    for (place += size; place < end && memcmp(place, &before, size) == 0; place += size)
+        cell_store(place, layout, after);
+    return place;
+}
+
+// All the cells make one access.
+HOT void touch_cells(uint32_t site, char *place, const char *end, unsigned layout, bool *counted)
+{
     while (place < end) {
-        Cell before = cell_load(place, layout);
-        Step *step = heddle_trace_step(heddle_trace_key(before.history, site, relation_to_now(before.time)));
+        Step *step = step_from(cell_load(place, layout), site);
         if (*counted)
             step->extra += step->extra != UINT32_MAX;
         else
             step->count++;
         *counted = true;
-        if (step->checks)
-            heddle_trace_check(step, before);
-        do {
-            cell_advance(place, layout, site % 4, step->next);
-            place += size;
-        } while (place < end && memcmp(place, &before, size) == 0);
+        place = advance_alike(place, end, layout, site % 4, step->next);
     }
+}
+
+// A walk over the cells of a range of memory, a page at a time.
+typedef struct {
+    uintptr_t address, end;
+    char *first, *last; // in this page
+    unsigned layout;
+} Walk;
+
+HOT Walk walk_over(uintptr_t address, uint64_t bytes)
+{
+    bool is_memory = heddle_trace_awake && address && !((address | bytes) >> ADDRESS_BITS);
+    return (Walk){.address = address, .end = is_memory ? address + bytes : address};
 }
 
 HOT uintptr_t end_in_page(uintptr_t address, uintptr_t end)
@@ -163,45 +189,39 @@ HOT uintptr_t end_in_page(uintptr_t address, uintptr_t end)
     return end < next_page ? end : next_page;
 }
 
-HOT bool is_memory(uintptr_t address, uint64_t bytes)
+HOT bool walk_on(Walk *walk)
 {
-    return heddle_trace_awake && address && !((address | bytes) >> ADDRESS_BITS);
+    while (walk->address < walk->end) {
+        uintptr_t start = walk->address, stop = walk->address = end_in_page(start, walk->end);
+        Page page = page_for(start, stop);
+        if (page) {
+            walk->layout = layout_of(page);
+            walk->first = cell_at(page, walk->layout, start);
+            walk->last = cell_at(page, walk->layout, stop - 1);
+            return true;
+        }
+    }
+    return false;
 }
 
 __attribute__((noinline)) void heddle_trace_range(uint32_t site, uintptr_t address, uint64_t bytes)
 {
-    if (!is_memory(address, bytes))
-        return;
     bool counted = false;
-    for (uintptr_t end = address + bytes, stop; address < end; address = stop) {
-        stop = end_in_page(address, end);
-        Page page = page_for(address, stop);
-        if (!page)
-            continue;
-        unsigned layout = layout_of(page);
-        char *place = cell_at(page, layout, address), *last = cell_at(page, layout, stop - 1);
-        if (layout == NARROW) // two calls, so that each is compiled for one size of cell
-            touch_cells(site, place, last + 1, NARROW, &counted);
+    for (Walk walk = walk_over(address, bytes); walk_on(&walk);) {
+        if (walk.layout == NARROW) // two calls, so that each is compiled for one size of cell
+            touch_cells(site, walk.first, walk.last + 1, NARROW, &counted);
         else
-            touch_cells(site, place, last + 1, WORD_BITS, &counted);
+            touch_cells(site, walk.first, walk.last + 1, WORD_BITS, &counted);
     }
 }
 
 void heddle_trace_fresh(uintptr_t address, uint64_t bytes)
 {
-    if (!is_memory(address, bytes))
-        return;
     const Now *now = &heddle_trace_now;
-    Cell fresh = {now->clock, now->context->fresh_history, now->clock, now->clock};
-    for (uintptr_t end = address + bytes, stop; address < end; address = stop) {
-        stop = end_in_page(address, end);
-        Page page = page_for(address, stop);
-        if (!page)
-            continue;
-        unsigned layout = layout_of(page);
-        const char *last = cell_at(page, layout, stop - 1);
-        for (char *place = cell_at(page, layout, address); place <= last; place += cell_size(layout))
-            cell_store(place, layout, fresh);
+    for (Walk walk = walk_over(address, bytes); walk_on(&walk);) {
+        Cell fresh = {now->clock, now->context->fresh_history, now->clock, now->clock};
+        for (char *place = walk.first; place <= walk.last; place += cell_size(walk.layout))
+            cell_store(place, walk.layout, fresh);
     }
 }
 
@@ -238,10 +258,8 @@ HOT void take_step(Step *step, uint32_t next, char *place, unsigned layout, unsi
 HOT void touch_alike(uint32_t site, char *place, unsigned layout, unsigned count)
 {
     Cell before = cell_load(place, layout);
-    Step *step = heddle_trace_step(heddle_trace_key(before.history, site, relation_to_now(before.time)));
-    if (step->checks)
-        heddle_trace_check(step, before);
-    else
+    Step *step = step_from(before, site);
+    if (!step->checks)
         guess_again(guess_for(site, before.history), step);
     take_step(step, step->next, place, layout, count, site % 4);
 }
@@ -305,3 +323,61 @@ DEFINE_PROBES(1, 0)
 DEFINE_PROBES(2, 1)
 DEFINE_PROBES(4, 2)
 DEFINE_PROBES(8, 3)
+
+// Each cell is read once, by an access of its own.
+HOT void read_cells(uint32_t site, char *place, const char *end, unsigned layout)
+{
+    while (place < end) {
+        Step *step = step_from(cell_load(place, layout), site);
+        char *next = advance_alike(place, end, layout, TRACE_READ, step->next);
+        step->count += (size_t)(next - place) / cell_size(layout);
+        place = next;
+    }
+}
+
+__attribute__((noinline)) static void read_one(uint32_t site, uintptr_t address, uint32_t bytes)
+{
+    static void (*const probes[])(uint32_t, uintptr_t) = {heddle_trace_read1, heddle_trace_read2, heddle_trace_read4,
+                                                          heddle_trace_read8};
+    probes[__builtin_ctz(bytes)](site, address);
+}
+
+// After two reads of a cell by one site at one time, more of them leave it as it is.
+static void read_again(uint32_t site, uintptr_t address, uint32_t bytes, uint64_t count)
+{
+    read_one(site, address, bytes);
+    Page page = page_of(address);
+    if (count > 2 && page && 1U << grain_of(layout_of(page)) == bytes && address % bytes == 0) {
+        read_one(site, address, bytes);
+        step_from(cell_load(cell_at(page, layout_of(page), address), layout_of(page)), site)->count += count - 2;
+        return;
+    }
+    while (--count)
+        read_one(site, address, bytes);
+}
+
+void heddle_trace_reads(uint32_t site, uintptr_t address, uint32_t bytes, uint32_t stride, uint64_t count)
+{
+    if (!heddle_trace_awake)
+        return;
+    if (!stride) {
+        read_again(site, address, bytes, count);
+        return;
+    }
+    for (uintptr_t end = address + count * bytes; address < end;) {
+        Page page = page_of(address);
+        unsigned layout = layout_of(page);
+        if (!page || 1U << grain_of(layout) != bytes || address & (bytes - 1)) {
+            read_one(site, address, bytes);
+            address += bytes;
+            continue;
+        }
+        uintptr_t stop = end_in_page(address, end);
+        char *place = cell_at(page, layout, address), *last = cell_at(page, layout, stop - 1);
+        if (layout == NARROW)
+            read_cells(site, place, last + 1, NARROW);
+        else
+            read_cells(site, place, last + 1, WORD_BITS);
+        address = stop;
+    }
+}

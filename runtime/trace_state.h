@@ -53,14 +53,13 @@ typedef struct {
     uint32_t earlier; // when it was last touched before the innermost iteration of `time`
 } Cell;
 
-typedef struct Check Check;
-
 typedef struct {
     uint64_t key;
     uint64_t count;
-    uint32_t next;  // history
-    uint32_t extra; // times taken for the later parts of an access; saturates
-    Check *checks;  // what still depends on exact times
+    uint32_t next;   // history
+    uint32_t extra;  // times taken for the later parts of an access; saturates
+    uint32_t checks; // the first of what still depends on exact times, or 0
+    uint32_t chain;  // the next step in its bucket, or 0
 } Step;
 
 // The step that a site took last from some history, if it has no checks.
@@ -78,8 +77,8 @@ typedef struct {
     uint32_t iteration; // the last of the levels' bounds
     uint32_t clock;
     uint64_t context_key;
-    Step *steps;
-    uint64_t step_mask; // in bytes
+    Step *steps; // from 1, in the order of first use, which is much the order of later use
+    uint32_t *step_buckets, step_mask;
     Context *context;
     Guess guesses[GUESSES] __attribute__((aligned(64)));
 } Now;
@@ -87,6 +86,9 @@ typedef struct {
 extern Now heddle_trace_now __attribute__((aligned(64)));
 // Whether accesses are looked at. Never set in any thread but the first.
 extern __thread bool heddle_trace_awake __attribute__((tls_model("local-exec")));
+// Whether the program runs its twin without probes. Likewise.
+extern __thread bool heddle_trace_resting __attribute__((tls_model("local-exec")));
+extern __thread bool heddle_trace_first_thread __attribute__((tls_model("local-exec")));
 extern const TraceSettings heddle_trace_settings;
 extern TraceLimits heddle_trace_limits;
 extern uint64_t heddle_trace_shadowed; // bytes of the program's memory
@@ -107,6 +109,12 @@ _Noreturn void heddle_trace_stop(TraceEnd why);
 extern volatile bool heddle_trace_busy;
 // Set by the timer when the outermost running loop has used up its time.
 extern volatile bool heddle_trace_overdue;
+extern volatile uint32_t heddle_trace_ticks;
+extern bool heddle_trace_rested;
+
+// trace_rounds.c: leaving out rounds
+
+void heddle_trace_start_rounds(void);
 
 // trace_loops.c: levels and contexts
 
@@ -114,6 +122,10 @@ void heddle_trace_start_loops(void);
 // Ends the running loops, and adds counts and coverage to the facts.
 void heddle_trace_harvest_loops(void);
 Context *heddle_trace_context(uint32_t number);
+// For each loop, whether it has been traced.
+extern bool *heddle_trace_entered;
+// If the only level is the loop at `depth`, ends it for good and returns true.
+bool heddle_trace_abandon(uint32_t depth);
 // How many iterations of `level` ago `time` was; at least 1, and at most `known`.
 uint64_t heddle_trace_distance(uint32_t level, uint32_t time, uint64_t known);
 // Whether `time` is known to lie in the last iteration of an ended invocation of the context's innermost loop.
@@ -131,20 +143,18 @@ void heddle_trace_harvest_steps(void);
 // Accesses are about to be left out, after which nothing can be said of values that outlive a loop.
 void heddle_trace_give_up_liveness(void);
 
-static inline Step *heddle_trace_probe_step(uint64_t key)
+static inline uint32_t *heddle_trace_step_bucket(uint64_t key)
 {
-    const Now *now = &heddle_trace_now;
-    for (uint64_t offset = (key * 0x9e3779b97f4a7c15U) >> 32;; offset += sizeof(Step)) {
-        Step *step = (Step *)((char *)now->steps + (offset & now->step_mask));
-        if (__builtin_expect(step->key == key, 1) || !step->key)
-            return step;
-    }
+    return &heddle_trace_now.step_buckets[((key ^ key >> 29) * 0x9e3779b97f4a7c15U) >> 36 & heddle_trace_now.step_mask];
 }
 
 static inline Step *heddle_trace_step(uint64_t key)
 {
-    Step *step = heddle_trace_probe_step(key);
-    return __builtin_expect(step->key == key, 1) ? step : heddle_trace_add_step(key);
+    Step *steps = heddle_trace_now.steps;
+    for (uint32_t number = *heddle_trace_step_bucket(key); number; number = steps[number].chain)
+        if (__builtin_expect(steps[number].key == key, 1))
+            return &steps[number];
+    return heddle_trace_add_step(key);
 }
 
 static inline uint64_t heddle_trace_key(uint32_t history, uint32_t site, uint32_t relation)
@@ -161,6 +171,20 @@ void heddle_trace_enter(uint32_t depth, uint32_t loop);
 void heddle_trace_next(uint32_t depth);
 // `skipped` is 1 if the innermost loop's last iteration only tested its condition.
 void heddle_trace_leave(uint32_t depth, uint32_t skipped);
+
+// The gates of a repeater: at its start, before each later round, and at its end. Each says whether to rest. `depth` is
+// that inside the repeater if it is traced, and otherwise 0.
+bool heddle_trace_begin_rounds(uint32_t number);
+bool heddle_trace_round(uint32_t number, uint32_t depth);
+bool heddle_trace_end_rounds(uint32_t number);
+// A loop is about to run, in the twin or not.
+void heddle_trace_pass(uint32_t loop);
+
+// `stride` is 0 or `bytes`, which is 1, 2, 4 or 8.
+void heddle_trace_start_gathering(Gathered *reads);
+void heddle_trace_gather(Gathered *reads, uint32_t site, uint32_t bytes, uint32_t stride, const void *address);
+void heddle_trace_flush(Gathered *reads, uint32_t site, uint32_t bytes, uint32_t stride);
+void heddle_trace_reads(uint32_t site, uintptr_t address, uint32_t bytes, uint32_t stride, uint64_t count);
 
 void heddle_trace_read1(uint32_t site, uintptr_t address);
 void heddle_trace_read2(uint32_t site, uintptr_t address);

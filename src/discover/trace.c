@@ -8,7 +8,8 @@ enum { SHARES = 6 }; // a sampled run has time for this many loops that are not 
 
 #define WORST_SLOWDOWN 100.0 // a full trace that takes longer than this, beside the plain run, is stopped
 #define GRACE_SECONDS 10.0
-#define LEAST_SECONDS 0.05 // less would show nothing of a workload
+#define REPEATER_SECONDS 5.0 // for one invocation of a loop round the traced ones, before its rounds are thinned
+#define LEAST_SECONDS 0.05   // less would show nothing of a workload
 
 typedef struct {
     Project *project;
@@ -36,12 +37,10 @@ static void explain(TraceEnd end, const Workload *workload, const ProcessResult 
     }
 }
 
-// `loop_seconds` is 0 for a full trace.
-static bool run_traced(const Tracing *tracing, guint index, double seconds, double loop_seconds, GError **error)
+static bool run_traced(const Tracing *tracing, guint index, double seconds, TraceLimits limits, GError **error)
 {
     const Workload *workload = project_workloads(tracing->project)->pdata[index];
     progress_status("tracing %s", workload->name);
-    TraceLimits limits = trace_limits(seconds, loop_seconds);
     if (!trace_program_limit(tracing->program, limits, error))
         return false;
     // The runtime stops by itself, by CPU time. The timeout is for a program that waits.
@@ -51,6 +50,8 @@ static bool run_traced(const Tracing *tracing, guint index, double seconds, doub
     TraceOutcome outcome;
     if (!result || !trace_add_run(tracing->trace, tracing->program, &outcome, error))
         return false;
+    if (outcome.end == TRACE_END_RESTING) // what the program read last went unseen
+        return run_traced(tracing, index, seconds, trace_limits(seconds, 0), error);
     if (!limits.loop_ticks || outcome.end == TRACE_END_FAILED)
         explain(outcome.end, workload, result);
     return true;
@@ -72,13 +73,18 @@ static bool run_workloads(const Tracing *tracing, const TraceRequest *request, G
     g_qsort_with_data(order, (gint)count, sizeof *order, quicker_first, (gpointer)tracing->reference);
 
     double deadline = progress_now() + request->seconds;
-    double full = WORST_SLOWDOWN * reference_seconds(tracing->reference, order[0]) + GRACE_SECONDS;
-    if (!run_traced(tracing, order[0], MAX(full, request->seconds), 0, error))
+    double full =
+        MAX(WORST_SLOWDOWN * reference_seconds(tracing->reference, order[0]) + GRACE_SECONDS, request->seconds);
+    TraceLimits limits = trace_limits(full, 0);
+    limits.repeater_ticks = trace_ticks(REPEATER_SECONDS);
+    limits.traced_repeater_ticks = limits.ticks / 2;
+    if (!run_traced(tracing, order[0], full, limits, error))
         return false;
     for (guint i = 1; i < count; i++) {
         double seconds = (deadline - progress_now()) / (count - i);
         if (seconds >= LEAST_SECONDS &&
-            !run_traced(tracing, order[i], seconds, seconds / MIN(request->loops->len, SHARES), error))
+            !run_traced(tracing, order[i], seconds, trace_limits(seconds, seconds / MIN(request->loops->len, SHARES)),
+                        error))
             return false;
     }
     return true;
@@ -89,6 +95,7 @@ Trace *trace_loops(Project *project, const Reference *reference, const TraceRequ
     g_autoptr(Trace) trace = trace_new(request->loops);
     if (!request->loops->len)
         return g_steal_pointer(&trace);
+    progress_status("building the tracer for %u loops", request->loops->len);
     g_autofree char *directory = instrumented_directory(project, error);
     g_autoptr(TraceProgram) program =
         directory ? trace_program_new(request->module, request->loops, request->watched, directory, error) : NULL;

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 
+#include <llvm-c/Analysis.h>
 #include <llvm-c/DebugInfo.h>
 #include <llvm-c/TargetMachine.h>
 #include <string.h>
@@ -156,6 +157,12 @@ bool instrument_on_edge(const Instrumenter *in, const CfgBlock *from, const CfgB
     return to->predecessors->len == 1;
 }
 
+void instrument_further_on_edge(const Instrumenter *in)
+{
+    LLVMBasicBlockRef block = LLVMGetInsertBlock(in->builder);
+    split_edge(in, block, LLVMGetSuccessor(LLVMGetBasicBlockTerminator(block), 0));
+}
+
 void instrument_after(const Instrumenter *in, LLVMValueRef instruction)
 {
     if (LLVMIsAInvokeInst(instruction))
@@ -207,6 +214,9 @@ bool instrument_optimize(const Instrumenter *in, const char *pipeline, GError **
 
 bool instrument_write(const Instrumenter *in, const char *path, GPtrArray *arguments, GError **error)
 {
+    // clang does not check its input, and would compile a mistake of ours into a wrong record.
+    bool broken = LLVMVerifyModule(in->module->llvm, LLVMPrintMessageAction, NULL);
+    g_assert(!broken);
     g_ptr_array_add(arguments, g_strdup(path));
     g_ptr_array_add(arguments, g_strdup("-Xclang"));
     g_ptr_array_add(arguments, g_strdup("-disable-llvm-passes"));

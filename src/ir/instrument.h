@@ -29,6 +29,8 @@ LLVMValueRef instrument_call(const Instrumenter *in, LLVMTypeRef result, const c
 void instrument_at_start(const Instrumenter *in, LLVMBasicBlockRef block);
 // Returns false for an edge that cannot carry code: one that unwinds, or a computed goto to a shared label.
 bool instrument_on_edge(const Instrumenter *in, const CfgBlock *from, const CfgBlock *to);
+// From a block that stands on an edge, to a new one after it.
+void instrument_further_on_edge(const Instrumenter *in);
 // For an invoke, where it returns normally.
 void instrument_after(const Instrumenter *in, LLVMValueRef instruction);
 

@@ -300,7 +300,7 @@ bool trace_add_run(Trace *trace, const TraceProgram *program, TraceOutcome *outc
     if (!add_records(trace, program, missed, outcome, error))
         return false;
     EACH (LoopTrace, loop, trace->loops) {
-        loop->complete |= outcome->end == TRACE_END_WHOLE && loop->invocations > before[loop_index] &&
+        loop->complete |= outcome->end <= TRACE_END_THINNED && loop->invocations > before[loop_index] &&
                           !g_hash_table_contains(missed, loop) &&
                           !g_hash_table_contains(program->unfollowed, loop->loop);
         estimate_densities(loop);

@@ -34,7 +34,7 @@ typedef struct TraceCoverage TraceCoverage;
 typedef struct {
     const CfgLoop *loop;
     guint64 invocations, iterations; // as far as traced
-    bool complete;                   // some workload entered it, and was traced from start to end with nothing left out
+    bool complete;                   // some workload entered it, and was traced to its end but for rounds of repeaters
     GPtrArray *dependences;          // TraceDependence, in the module's order of sinks, then of sources
     GPtrArray *accesses;             // TraceAccess, those that ran, in the module's order
     TraceCoverage *coverage;         // private

@@ -6,6 +6,9 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "ir/trace_access.h"
+#include "ir/trace_gather.h"
+#include "ir/trace_twin.h"
+#include "ir/values.h"
 
 #include <unistd.h>
 
@@ -18,6 +21,10 @@ typedef struct {
     GPtrArray *numbered;   // watched instructions and indirect calls, in the order of their numbers
     GHashTable *traced;    // the original's header of each traced loop -> its place in the program's loops, plus 1
     GHashTable *reached;   // the original's functions that a traced loop may call
+    GHashTable *tracing;   // the original's functions that hold a traced loop, or call one that does
+    GHashTable *numbers;   // of the numbered instructions that still need their probes
+    GHashTable *repeaters; // CfgLoop of the current function -> its number, from 1
+    GHashTable *gathers;   // CfgLoop of the current function -> its TraceGathers
     LLVMValueRef marks;    // the variable that points to the current table of edges
     LLVMValueRef base;     // the depth on entry to the current function
 } Work;
@@ -43,6 +50,7 @@ static void pair_block(Work *work, LLVMBasicBlockRef block, LLVMBasicBlockRef co
         if (watch || is_indirect_call(instruction)) {
             g_ptr_array_add(work->program->instructions, instruction);
             g_ptr_array_add(work->numbered, twin);
+            g_hash_table_insert(work->numbers, twin, GUINT_TO_POINTER(work->numbered->len));
         }
         twin = LLVMGetNextInstruction(twin);
     }
@@ -109,6 +117,22 @@ static void find_reached(Work *work)
             reach_callees(work, block, pending);
 }
 
+static void find_tracing(Work *work)
+{
+    g_autoptr(GPtrArray) found = g_ptr_array_new();
+    EACH (CfgLoop, loop, work->program->loops)
+        if (g_hash_table_add(work->tracing, loop->cfg->function))
+            g_ptr_array_add(found, loop->cfg->function);
+    EACH (Value, function, found) {
+        EACH_USE (use, function) {
+            LLVMValueRef user = LLVMGetUser(use);
+            LLVMValueRef caller = ir_is_call(user) ? LLVMGetBasicBlockParent(LLVMGetInstructionParent(user)) : NULL;
+            if (caller && g_hash_table_add(work->tracing, caller))
+                g_ptr_array_add(found, caller);
+        }
+    }
+}
+
 // From 1; 0 if it is not traced.
 static guint loop_number(const Work *work, const CfgLoop *loop)
 {
@@ -122,6 +146,60 @@ static guint loops_around(const Work *work, const CfgBlock *a, const CfgBlock *b
     for (const CfgLoop *loop = a->loop; loop; loop = loop->parent)
         count += loop_number(work, loop) && cfg_loop_contains(loop, b);
     return count;
+}
+
+static bool may_run_traced_loop(const Work *work, const CfgLoop *loop)
+{
+    EACH (CfgBlock, block, loop->blocks) {
+        if (block->loop != loop && loop_number(work, block->loop))
+            return true;
+        EACH_INSTRUCTION (instruction, block->llvm)
+            if (is_indirect_call(instruction) ||
+                g_hash_table_contains(work->tracing, original(work, ir_callee(instruction))))
+                return true;
+    }
+    return false;
+}
+
+// Gates need blocks of their own on the loop's edges.
+static bool has_computed_goto(const Cfg *cfg)
+{
+    EACH (CfgBlock, block, cfg->blocks)
+        if (LLVMIsAIndirectBrInst(LLVMGetBasicBlockTerminator(block->llvm)))
+            return true;
+    return false;
+}
+
+// Inside a traced loop nothing may be left out.
+static void find_repeaters(const Work *work, const Cfg *cfg)
+{
+    g_hash_table_remove_all(work->repeaters);
+    if (has_computed_goto(cfg))
+        return;
+    EACH (CfgLoop, loop, cfg->loops)
+        if (!(loop->parent && loops_around(work, loop->parent->header, loop->parent->header)) &&
+            may_run_traced_loop(work, loop))
+            g_hash_table_insert(work->repeaters, loop, GUINT_TO_POINTER(++work->program->repeaters));
+}
+
+static void probe_gathered_reads(const Work *work, const Cfg *cfg)
+{
+    g_hash_table_remove_all(work->gathers);
+    bool plain_edges = !has_computed_goto(cfg);
+    EACH (CfgLoop, loop, cfg->loops) {
+        if (loop_number(work, loop) || !plain_edges)
+            continue;
+        g_autoptr(GPtrArray) loads = trace_gather_choose(work->in->module, loop, work->watched);
+        if (!loads->len)
+            continue;
+        GPtrArray *gathers = g_ptr_array_new_with_free_func(g_free);
+        g_hash_table_insert(work->gathers, loop, gathers);
+        EACH (Value, load, loads) {
+            guint number = GPOINTER_TO_UINT(g_hash_table_lookup(work->numbers, load));
+            g_ptr_array_add(gathers, trace_gather_new(work->in, loop, load, number));
+            g_hash_table_remove(work->numbers, load);
+        }
+    }
 }
 
 static LLVMValueRef depth(const Work *work, guint loops)
@@ -140,8 +218,8 @@ static void mark_edge(const Work *work, LLVMValueRef number)
 {
     const Instrumenter *in = work->in;
     LLVMValueRef table = LLVMBuildLoad2(in->builder, in->pointer, work->marks, "");
-    LLVMBuildStore(in->builder, LLVMConstInt(in->i8, 1, false),
-                   LLVMBuildGEP2(in->builder, in->i8, table, &number, 1, ""));
+    LLVMValueRef mark = LLVMBuildGEP2(in->builder, in->i8, table, &number, 1, "");
+    trace_twin_omit(in, LLVMBuildStore(in->builder, LLVMConstInt(in->i8, 1, false), mark));
 }
 
 // A phi tells a block which edge it came by, whatever the kind of edge. It needs an entry for each branch to the
@@ -198,32 +276,95 @@ static void give_up_loops_around(const Work *work, const CfgBlock *block)
             g_hash_table_add(work->program->unfollowed, work->program->loops->pdata[loop_number(work, loop) - 1]);
 }
 
-static void probe_edge(const Work *work, const CfgBlock *from, const CfgBlock *to)
+static LLVMValueRef repeater_number(const Work *work, const CfgLoop *loop)
+{
+    guint number = GPOINTER_TO_UINT(g_hash_table_lookup(work->repeaters, loop));
+    return number ? instrument_u32(work->in, number) : NULL;
+}
+
+static const CfgLoop *loop_headed_by(const CfgBlock *block)
+{
+    return block->loop && block->loop->header == block ? block->loop : NULL;
+}
+
+static bool is_followed(const Work *work, const CfgLoop *loop)
+{
+    return loop_number(work, loop) || repeater_number(work, loop) || g_hash_table_contains(work->gathers, loop);
+}
+
+static bool needs_probes(const Work *work, const CfgBlock *from, const CfgBlock *to)
+{
+    for (const CfgLoop *left = from->loop; left && !cfg_loop_contains(left, to); left = left->parent)
+        if (is_followed(work, left))
+            return true;
+    return loop_headed_by(to) && is_followed(work, to->loop);
+}
+
+static void probe_gathers(const Work *work, const CfgLoop *loop, void probe(const Instrumenter *, const TraceGather *))
+{
+    const GPtrArray *gathers = g_hash_table_lookup(work->gathers, loop);
+    for (guint i = 0; gathers && i < gathers->len; i++)
+        probe(work->in, gathers->pdata[i]);
+}
+
+static void probe_exits(const Work *work, const CfgBlock *from, const CfgBlock *to)
 {
     const Instrumenter *in = work->in;
-    guint common = loops_around(work, from, to);
-    bool leaves = loops_around(work, from, from) > common;
-    guint header_of = to->loop && to->loop->header == to ? loop_number(work, to->loop) : 0;
-    if (!leaves && !header_of)
+    const CfgLoop *innermost = NULL; // of the traced loops that end
+    for (const CfgLoop *left = from->loop; left && !cfg_loop_contains(left, to); left = left->parent) {
+        probe_gathers(work, left, trace_gather_flush);
+        if (repeater_number(work, left))
+            trace_twin_gate(in, "heddle_trace_end_rounds", (LLVMValueRef[]){repeater_number(work, left), NULL});
+        if (!innermost && loop_number(work, left))
+            innermost = left;
+    }
+    if (innermost) {
+        mark_edge(work, add_edge(work, from->llvm, to->llvm));
+        PROBE(in, "heddle_trace_leave", depth(work, loops_around(work, from, to)),
+              instrument_u32(in, cfg_exit_skips_body(innermost, from)));
+    }
+}
+
+static void probe_entry(const Work *work, const CfgLoop *loop)
+{
+    const Instrumenter *in = work->in;
+    guint number = loop_number(work, loop), loops = loops_around(work, loop->header, loop->header);
+    if (repeater_number(work, loop))
+        trace_twin_gate(in, "heddle_trace_begin_rounds", (LLVMValueRef[]){repeater_number(work, loop), NULL});
+    if (number && loops <= 2) // the repeater may be traced too
+        PROBE(in, "heddle_trace_pass", instrument_u32(in, number - 1));
+    if (number)
+        PROBE(in, "heddle_trace_enter", depth(work, loops), instrument_u32(in, number - 1));
+    probe_gathers(work, loop, trace_gather_start);
+}
+
+static void probe_back_edge(const Work *work, const CfgLoop *loop)
+{
+    const Instrumenter *in = work->in;
+    guint loops = loops_around(work, loop->header, loop->header);
+    if (repeater_number(work, loop))
+        trace_twin_gate(
+            in, "heddle_trace_round",
+            (LLVMValueRef[]){repeater_number(work, loop), loops ? depth(work, loops) : instrument_u32(in, 0), NULL});
+    if (loop_number(work, loop))
+        PROBE(in, "heddle_trace_next", depth(work, loops));
+}
+
+static void probe_edge(const Work *work, const CfgBlock *from, const CfgBlock *to)
+{
+    if (!needs_probes(work, from, to))
         return;
-    if (!instrument_on_edge(in, from, to)) {
-        if (header_of || !LLVMIsAInvokeInst(LLVMGetBasicBlockTerminator(from->llvm))) {
+    const CfgLoop *headed = loop_headed_by(to);
+    if (!instrument_on_edge(work->in, from, to)) {
+        if (headed || !LLVMIsAInvokeInst(LLVMGetBasicBlockTerminator(from->llvm))) {
             give_up_loops_around(work, from);
             give_up_loops_around(work, to);
         }
         return;
     }
-    if (leaves) {
-        const CfgLoop *innermost = from->loop;
-        while (!loop_number(work, innermost))
-            innermost = innermost->parent;
-        mark_edge(work, add_edge(work, from->llvm, to->llvm));
-        PROBE(in, "heddle_trace_leave", depth(work, common), instrument_u32(in, cfg_exit_skips_body(innermost, from)));
-    }
-    if (header_of && cfg_loop_contains(to->loop, from))
-        PROBE(in, "heddle_trace_next", depth(work, common));
-    else if (header_of)
-        PROBE(in, "heddle_trace_enter", depth(work, common + 1), instrument_u32(in, header_of - 1));
+    probe_exits(work, from, to);
+    if (headed)
+        (cfg_loop_contains(headed, from) ? probe_back_edge : probe_entry)(work, headed);
 }
 
 // Each stage puts its probes in front of those of the stage before.
@@ -231,6 +372,9 @@ static void probe_function(Work *work, LLVMValueRef function)
 {
     const Instrumenter *in = work->in;
     g_autoptr(Cfg) cfg = cfg_new(in->module, function);
+    function_set_attribute(function, "optnone", false);
+    find_repeaters(work, cfg);
+    probe_gathered_reads(work, cfg);
     trace_probe_storage(in, function, work->watched);
     instrument_at_start(in, LLVMGetEntryBasicBlock(function));
     work->base = instrument_call(in, in->i32, "heddle_trace_depth", (LLVMValueRef[]){NULL});
@@ -250,7 +394,9 @@ static void probe_instructions(const Work *work)
 {
     const Instrumenter *in = work->in;
     EACH (struct LLVMOpaqueValue, instruction, work->numbered) {
-        guint number = instruction_index + 1;
+        guint number = GPOINTER_TO_UINT(g_hash_table_lookup(work->numbers, instruction));
+        if (!number)
+            continue;
         if (is_indirect_call(instruction)) {
             LLVMPositionBuilderBefore(in->builder, instruction);
             PROBE(in, "heddle_trace_indirect_call", instrument_u32(in, number * 4 + TRACE_INDIRECT_CALL),
@@ -289,7 +435,8 @@ static void define_settings(const Work *work, LLVMValueRef targets)
                              targets,
                              instrument_u32(in, program->targets->len),
                              instrument_u32(in, program->loops->len),
-                             instrument_u32(in, program->edges->len)};
+                             instrument_u32(in, program->edges->len),
+                             instrument_u32(in, program->repeaters)};
     instrument_define(in, "heddle_trace_settings",
                       LLVMConstStructInContext(in->module->context, fields, G_N_ELEMENTS(fields), false));
 }
@@ -301,12 +448,17 @@ static void add_probes(Instrumenter *in, TraceProgram *program, const IrModule *
     g_autoptr(GHashTable) traced = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) reached = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) numbered = g_ptr_array_new();
-    Work work = {in, program, originals, watched, numbered, traced, reached, NULL, NULL};
+    g_autoptr(GHashTable) tracing = g_hash_table_new(NULL, NULL), numbers = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) repeaters = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) gathers = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    Work work = {in,      program, originals, watched, numbered, traced, reached,
+                 tracing, numbers, repeaters, gathers, NULL,     NULL};
     EACH (CfgLoop, loop, program->loops)
         g_hash_table_insert(traced, loop->header->llvm, GUINT_TO_POINTER(loop_index + 1));
     pair_with_copy(&work, module, asked);
     LLVMValueRef targets = define_targets(&work);
     find_reached(&work);
+    find_tracing(&work);
 
     work.marks = instrument_define(in, "heddle_trace_edges", LLVMConstNull(in->pointer));
     EACH_FUNCTION (function, in->module)
@@ -341,7 +493,10 @@ TraceProgram *trace_program_new(const IrModule *module, const GPtrArray *loops, 
     }
     g_autofree char *path = g_build_filename(directory, "trace.bc", NULL);
     g_autofree char *runtime = files_resource("trace.o", error);
-    if (!runtime || !instrument_optimize(in, "globaldce", error) || !instrument_write(in, path, program->link, error))
+    g_autofree char *inlined = runtime ? files_resource("trace_gather.bc", error) : NULL;
+    if (!inlined || (program->repeaters && !trace_twin_add(in, error)) || !ir_module_link(in->module, inlined, error) ||
+        !instrument_optimize(in, "always-inline,globaldce,function(sroa,adce)", error) ||
+        !instrument_write(in, path, program->link, error))
         return NULL;
     g_ptr_array_add(program->link, g_steal_pointer(&runtime));
     return g_steal_pointer(&program);
@@ -361,7 +516,7 @@ void trace_program_free(TraceProgram *program)
     g_free(program);
 }
 
-static guint32 ticks(double seconds)
+guint32 trace_ticks(double seconds)
 {
     return (guint32)MIN(seconds * 1e9 / (double)TRACE_TICK_NANOSECONDS + 1, G_MAXINT32);
 }
@@ -370,8 +525,8 @@ TraceLimits trace_limits(double seconds, double loop_seconds)
 {
     return (TraceLimits){
         .bytes = (guint64)sysconf(_SC_PHYS_PAGES) * (guint64)getpagesize() / 3,
-        .ticks = ticks(seconds),
-        .loop_ticks = loop_seconds > 0 ? ticks(loop_seconds) : 0,
+        .ticks = trace_ticks(seconds),
+        .loop_ticks = loop_seconds > 0 ? trace_ticks(loop_seconds) : 0,
         .exact_byte_pages = 32, // enough for the stack, and for variables that lie next to characters
     };
 }

@@ -16,6 +16,7 @@ typedef struct {
     GPtrArray *targets;      // LLVMValueRef: functions; likewise
     GArray *edges;           // TraceEdge
     GHashTable *unfollowed;  // CfgLoops with an edge that no probe can stand on
+    guint repeaters;
     char *directory;
     GPtrArray *link; // char *, then NULL: what clang must link to make the program
 } TraceProgram;
@@ -27,6 +28,7 @@ TraceProgram *trace_program_new(const IrModule *module, const GPtrArray *loops, 
 void trace_program_free(TraceProgram *program);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TraceProgram, trace_program_free)
 
+guint32 trace_ticks(double seconds);
 // `loop_seconds` is the time for each loop, or 0 to trace in full. The memory allowed is a third of the machine's.
 TraceLimits trace_limits(double seconds, double loop_seconds);
 // Sets the limits of the next run.

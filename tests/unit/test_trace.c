@@ -188,17 +188,55 @@ static void test_limits(void)
     const Build *build = NULL;
     g_autoptr(TraceProgram) program = subject_instrument(subject, NULL, &build);
     trace_free(run_limited(subject, program, build, "20", AMPLE, TRACE_END_WHOLE));
-    trace_free(run_limited(subject, program, build, "20", (TraceLimits){17000, 10000, 0, 0}, TRACE_END_MEMORY));
-    g_autoptr(Trace) stopped =
-        run_limited(subject, program, build, "2000000000", (TraceLimits){AMPLE.bytes, 3, 0, 0}, TRACE_END_TIME);
+    trace_free(
+        run_limited(subject, program, build, "20", (TraceLimits){.bytes = 17000, .ticks = 10000}, TRACE_END_MEMORY));
+    g_autoptr(Trace) stopped = run_limited(subject, program, build, "2000000000",
+                                           (TraceLimits){.bytes = AMPLE.bytes, .ticks = 3}, TRACE_END_TIME);
     g_assert_cmpuint(loop_named(subject, stopped, "rounds")->dependences->len, ==, 2);
 
     // Sampling leaves the first loops early, and still reaches the last.
     g_autoptr(Trace) sampled =
-        run_limited(subject, program, build, "40000", (TraceLimits){AMPLE.bytes, 10000, 2, 0}, TRACE_END_SAMPLED);
+        run_limited(subject, program, build, "40000",
+                    (TraceLimits){.bytes = AMPLE.bytes, .ticks = 10000, .loop_ticks = 2}, TRACE_END_SAMPLED);
     g_assert_cmpuint(loop_named(subject, sampled, "rounds")->iterations, <, 40000);
     g_assert_cmpuint(loop_named(subject, sampled, "cells")->dependences->len, ==, 0);
     g_assert_cmpuint(loop_named(subject, sampled, "late")->dependences->len, ==, 2);
+}
+
+static Trace *run_thinned(const Subject *subject, const TraceProgram *program, const Build *build, const char *ending,
+                          TraceEnd expected)
+{
+    TraceLimits limits = AMPLE;
+    limits.repeater_ticks = limits.traced_repeater_ticks = 1;
+    g_assert_true(trace_program_limit(program, limits, NULL));
+    g_autoptr(ProcessResult) run = process_run(&(Process){.argv = ARGV(build->executable, ending)}, NULL);
+    g_assert_cmpstr(run->out->str, ==, "20000 20000 200\n");
+    Trace *trace = trace_new(subject->loops);
+    TraceOutcome outcome;
+    g_assert_true(trace_add_run(trace, program, &outcome, NULL));
+    g_assert_cmpint(outcome.end, ==, expected);
+    return trace;
+}
+
+// Tracing all 20,000 rounds would take dozens of ticks on any machine.
+static void test_thinning(void)
+{
+    g_autoptr(Subject) subject = subject_new("stepped.c", ARGV("return"), "// @");
+    const Build *build = NULL;
+    g_autoptr(TraceProgram) program = subject_instrument(subject, NULL, &build);
+    g_autoptr(Trace) trace = run_thinned(subject, program, build, "return", TRACE_END_THINNED);
+    const LoopTrace *cells = loop_named(subject, trace, "cells"), *rare = loop_named(subject, trace, "rare");
+    g_assert_true(cells->complete);
+    g_assert_cmpuint(cells->invocations, <, 20000);
+    g_assert_cmpuint(cells->iterations, ==, cells->invocations * 4000);
+    g_assert_cmpuint(cells->dependences->len, ==, 0);
+    g_assert_true(rare->complete);
+    g_assert_cmpuint(rare->dependences->len, ==, 2);
+    g_assert_false(loop_named(subject, trace, "steps")->complete);
+    g_assert_true(loop_named(subject, trace, "late")->complete);
+
+    g_autoptr(Trace) cut = run_thinned(subject, program, build, "exit", TRACE_END_RESTING);
+    g_assert_false(loop_named(subject, cut, "cells")->complete);
 }
 
 int main(int argc, char **argv)
@@ -208,5 +246,6 @@ int main(int argc, char **argv)
     g_test_add_func("/trace/containers", test_containers);
     g_test_add_func("/trace/exceptions-and-virtual-calls", test_exceptions_and_virtual_calls);
     g_test_add_func("/trace/limits", test_limits);
+    g_test_add_func("/trace/thinning", test_thinning);
     return g_test_run();
 }

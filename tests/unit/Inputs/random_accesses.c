@@ -23,6 +23,20 @@ static char *place(char kind, int line, unsigned bytes, unsigned alignment)
     return arena + offset;
 }
 
+// `count` reads, each `stride` bytes after the last.
+static char *run(int line, unsigned bytes, unsigned stride, unsigned count)
+{
+    char *first = place('R', line, bytes, bytes);
+    for (unsigned i = 1; i < count; i++)
+        printf("R %d %ld %u\n", line, first - arena + i * stride, bytes);
+    return first;
+}
+
+// These loops are not traced, so their reads are gathered.
+#define SWEEP(type, step) if (sizeof(type) >= narrowest && !below(8)) { \
+    unsigned count = 1 + below(9); \
+    type volatile *first = (type *)run(__LINE__, sizeof(type), step * sizeof(type), count); \
+    for (unsigned i = 0; i < count; i++) (void)*(step ? first + i : first); }
 #define AT(kind, type, alignment) (*(type volatile *)place(kind, __LINE__, sizeof(type), alignment))
 #define READ(type) if (sizeof(type) >= narrowest && !below(6)) (void)AT('R', type, sizeof(type))
 #define WRITE(type) if (sizeof(type) >= narrowest && !below(12)) AT('W', type, sizeof(type)) = 1
@@ -37,6 +51,7 @@ __attribute__((noinline)) static void callee(void)
         READ(long);
         WRITE(short);
         READ(char);
+        SWEEP(char, 1);
     }
     WRITE(long);
 }
@@ -57,9 +72,13 @@ int main(int argc, char **argv)
                     LOOP(3)
                         callee();
                     WRITE(char);
+                    SWEEP(int, 1);
                     READ(long);
                 }
+                SWEEP(long, 1);
+                SWEEP(short, 0);
                 FILL;
+                SWEEP(long, 0);
                 if (narrowest == 1 && !below(6)) (void)AT('R', Unaligned, 1);
             }
             READ(long);
