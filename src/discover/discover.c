@@ -5,6 +5,7 @@
 #include "discover/analysis.h"
 #include "discover/explain.h"
 #include "discover/merge.h"
+#include "discover/nests.h"
 #include "discover/profile.h"
 #include "discover/trace.h"
 #include "project/project.h"
@@ -80,6 +81,7 @@ static void conclude(Loop *loop, const Analysis *own, const Analysis *traced)
         explain_loop(loop);
     else
         loop_add_reason(loop, reason_new(loop->where, NULL, "nothing leads to a second iteration of this loop"));
+    nests_describe(loop, copies);
 }
 
 // Traces the build that --trace-build and --trace-run describe.

@@ -108,15 +108,20 @@ static bool lies_outside(const Base *base, const Base *elements)
     return base->kind == BASE_OBJECT;
 }
 
-Conflict conflict_between(Walk *walk, Side a, Side b)
+bool conflict_ruled_out(Walk *walk, Side a, Side b)
 {
-    PointsTo *pointsto = walk->program->pointsto;
     const Base *first = a.place.base, *second = b.place.base;
     if (!touch_may_overlap(walk, a.touch, b.touch) || lies_outside(first, second) || lies_outside(second, first))
-        return CONFLICT_NONE;
+        return true;
     // In a function that was not inlined, the base is known more exactly than the pointer.
-    if (first != second && first->kind != BASE_OWNED && second->kind != BASE_OWNED &&
-        !pointsto_may_share_object(pointsto, first->site.value, second->site.value))
+    return first != second && first->kind != BASE_OWNED && second->kind != BASE_OWNED &&
+           !pointsto_may_share_object(walk->program->pointsto, first->site.value, second->site.value);
+}
+
+Conflict conflict_between(Walk *walk, Side a, Side b)
+{
+    const Base *first = a.place.base, *second = b.place.base;
+    if (conflict_ruled_out(walk, a, b))
         return CONFLICT_NONE;
     if (first == second && walks_a_list(walk, first) && first->type &&
         MAX(a.place.field, b.place.field) < (gint64)first->type->size)

@@ -23,6 +23,8 @@ Side side_of(Walk *walk, Effect *effect);
 Side side_header(Side side);
 Subscript side_subscript(Side side);
 
+// Whether they lie in different storage, whatever their offsets and iterations.
+bool conflict_ruled_out(Walk *walk, Side a, Side b);
 Conflict conflict_between(Walk *walk, Side a, Side b);
 // Whether both bases are known to be the same whenever they overlap at all, so that offsets from them compare.
 bool conflict_bases_align(Walk *walk, Side a, Side b);

@@ -422,6 +422,22 @@ void settlement_add(Settlement *settlement, Side a, Side b)
     settlement->open = settlement->open || !settle(settlement, a, b);
 }
 
+bool settlement_keep_apart(Settlement *settlement, Side a, Side b)
+{
+    if (guard_identity(settlement, a, b))
+        return true;
+    Range first, second;
+    if (!find_range(settlement, a, SPAN_LOOP, &first) || !find_range(settlement, b, SPAN_LOOP, &second))
+        return false;
+    add_ranges(settlement, (RangeGuard){RANGES_APART, first, second});
+    return true;
+}
+
+bool settlement_assume(Settlement *settlement, Meeting *meeting)
+{
+    return add_assumed(settlement, meeting) && !settlement->rests_on_trace;
+}
+
 static GuardRange spell_range(const Speller *speller, Range range)
 {
     return (GuardRange){spell_address(speller, range.base, range.begin), spell_address(speller, range.base, range.end)};

@@ -23,5 +23,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Settlement, settlement_free)
 
 // `a` writes.
 void settlement_add(Settlement *settlement, Side a, Side b);
+// Adds a guard that two accesses from different fixed bases never overlap, not even within one iteration. Returns
+// false if there is none.
+bool settlement_keep_apart(Settlement *settlement, Side a, Side b);
+// Adds guards for what the meeting's last test assumed. Returns false if some of it cannot be checked.
+bool settlement_assume(Settlement *settlement, Meeting *meeting);
 // The Guards, with those of the same shape merged into the strictest. Sets `open` if there are too many.
 GPtrArray *settlement_guards(Settlement *settlement);

@@ -3,6 +3,7 @@
 #include "base/each.h"
 #include "ir/conclusion.h"
 #include "ir/debug.h"
+#include "ir/nest.h"
 #include "ir/untried.h"
 
 #include <llvm-c/DebugInfo.h>
@@ -205,4 +206,14 @@ Loop *study_conclude(const Study *study, Detector detector, const LoopTrace *tra
     add_inputs(&conclusion);
     loop->pattern = find_pattern(&conclusion);
     return loop;
+}
+
+Nest *study_nest(const Study *study)
+{
+    return nest_study(study->footprint, study->groups);
+}
+
+void study_crosswise(const Study *study, GArray *crosswise)
+{
+    nest_find_crosswise(study->footprint, study->groups, crosswise);
 }

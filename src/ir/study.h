@@ -22,3 +22,6 @@ void study_watch(const Study *study, GHashTable *watched, bool all);
 // Fills in a new Loop's storage, dependences, hazards, exits, inputs, callees, `counted`, `uneven` and `pattern`.
 // `trace` is NULL for DETECTOR_STATIC.
 Loop *study_conclude(const Study *study, Detector detector, const LoopTrace *trace);
+// What ir/nest.h finds for this copy.
+Nest *study_nest(const Study *study);
+void study_crosswise(const Study *study, GArray *crosswise);

@@ -182,3 +182,18 @@ bool subscripts_apart_if(Meeting *meeting, const Poly *zero)
 {
     return meeting->equation && zero && apart_by(meeting, meeting->known->walk->iteration, zero, false);
 }
+
+bool subscripts_apart_where(Meeting *meeting, const GPtrArray *zeros, const GPtrArray *naturals, bool assume)
+{
+    g_ptr_array_set_size(meeting->assumed, 0);
+    if (meeting->never || !meeting->equation)
+        return meeting->never;
+    g_autoptr(GPtrArray) equations = g_ptr_array_copy((GPtrArray *)zeros, NULL, NULL);
+    g_ptr_array_add(equations, (void *)meeting->equation);
+    GPtrArray *system = meeting->known->system;
+    guint before = system->len;
+    g_ptr_array_extend(system, (GPtrArray *)naturals, NULL, NULL);
+    bool apart = !can_meet(meeting, equations, poly_constant(meeting->known->walk->algebra, 0), assume);
+    g_ptr_array_set_size(system, (gint)before);
+    return apart;
+}

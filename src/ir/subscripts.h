@@ -28,3 +28,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Meeting, meeting_free)
 bool subscripts_apart(Meeting *meeting, AtomId key, bool assume);
 // Whether they would never meet if `zero` were zero.
 bool subscripts_apart_if(Meeting *meeting, const Poly *zero);
+// Whether they never meet while each of `zeros` (Poly) is zero and each of `naturals` at least zero, in the same
+// iteration or in different ones.
+bool subscripts_apart_where(Meeting *meeting, const GPtrArray *zeros, const GPtrArray *naturals, bool assume);

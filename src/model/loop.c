@@ -17,6 +17,7 @@ Loop *loop_new(Location where, const char *function)
     loop->inputs = g_ptr_array_new_with_free_func((GDestroyNotify)path_free);
     loop->callees = g_ptr_array_new_with_free_func(g_free);
     loop->reasons = g_ptr_array_new_with_free_func((GDestroyNotify)reason_free);
+    loop->crosswise = g_array_new(FALSE, FALSE, sizeof(Location));
     return loop;
 }
 
@@ -28,6 +29,8 @@ void loop_free(Loop *loop)
                           loop->exits,   loop->inputs,  loop->callees,     loop->reasons};
     for (gsize i = 0; i < G_N_ELEMENTS(lists); i++)
         g_ptr_array_unref(lists[i]);
+    nest_free(loop->nest);
+    g_array_unref(loop->crosswise);
     g_free(loop);
 }
 

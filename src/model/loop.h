@@ -2,7 +2,7 @@
 // holds for all of them.
 #pragma once
 
-#include "model/hazard.h"
+#include "model/nest.h"
 
 typedef enum {
     PATTERN_UNKNOWN,
@@ -63,6 +63,8 @@ struct Loop {
     GPtrArray *inputs;       // Path: what it reads and does not write, one for each leaf
     GPtrArray *callees;      // Frame: where each project function that it may call is defined
     GPtrArray *reasons;      // Reason
+    Nest *nest;              // dependences over it and the loops directly inside; NULL if they allow no tiles
+    GArray *crosswise;       // Location: inner loops that jump through memory which this one steps along
 };
 
 Loop *loop_new(Location where, const char *function);

@@ -6,14 +6,6 @@
 // How many iterations lie between two that are handed out in turn, when they are spread.
 #define SPREAD "8"
 
-static Span header_span(const Node *loop)
-{
-    const Token *close = source_token_before(loop->file, node_loop_body(loop)->span.begin);
-    while (close->kind == TOKEN_DIRECTIVE)
-        close = source_token_before(loop->file, close->span.begin);
-    return (Span){loop->span.begin, close->span.end};
-}
-
 static bool reverses_in_place(const LoopHeader *header)
 {
     return header->kind == HEADER_INTEGER && !header->downward && !header->counter.amount &&
@@ -182,14 +174,11 @@ static const char branch_template[] = "if (${condition}) {\n"
                                       "\t${original}\n"
                                       "}\n";
 
-static char *guarded_loop(Region *region)
+// `condition` may be NULL.
+static char *guarded_loop(Region *region, const char *parallel, const char *condition)
 {
     const Site *site = region->site;
-    g_autofree char *loop = parallel_loop(region), *condition = region_condition(region);
-    bool by_clause = condition && !region->branches && same_on_one_thread(region);
-    g_autofree char *clause = by_clause ? g_strdup_printf("if (%s)", condition) : NULL;
-    g_autofree char *parallel = region_wrap(region, loop, clause);
-    if (!condition || by_clause) {
+    if (!condition) {
         bool scoped =
             site->file->c89 && region->declarations[PART_BEFORE]->len > 0 && region->statements[PART_SETUP]->len > 0;
         return code_fill(scoped ? "{\n\t${code}\n}\n" : "${code}\n", "code", parallel, NULL);
@@ -202,16 +191,10 @@ static char *guarded_loop(Region *region)
     return code_fill(branch_template, "condition", condition, "parallel", parallel, "original", original, NULL);
 }
 
-void region_assemble(Region *region)
+static void replace_loop(Region *region, const char *parallel, const char *condition)
 {
     const Site *site = region->site;
-    if (region->ascending || region->fixed_schedule)
-        region->reverse = region->spread = false;
-    if (region->reverse)
-        region_comment(region, "From the end, so that the longest iterations do not run last.");
-    if (region->spread)
-        region_comment(region, "Taking every " SPREAD "th keeps the threads off each other's cache lines.");
-    g_autofree char *loop = guarded_loop(region), *comments = region_comments(region);
+    g_autofree char *loop = guarded_loop(region, parallel, condition), *comments = region_comments(region);
     g_autofree char *setup = region_part(region, PART_SETUP), *cleanup = region_part(region, PART_CLEANUP);
     g_autofree char *core = code_fill("${setup}\n${comments}\n${loop}\n${cleanup}\n", "setup", setup, "comments",
                                       comments, "loop", loop, "cleanup", cleanup, NULL);
@@ -229,4 +212,26 @@ void region_assemble(Region *region)
         several = false;
     g_autofree char *code = code_fill(template, "init", region->init, "core", core, NULL);
     code_replace(region->rewrite->edits, site->statement, code, several);
+}
+
+void region_assemble(Region *region)
+{
+    if (region->ascending || region->fixed_schedule)
+        region->reverse = region->spread = false;
+    if (region->reverse)
+        region_comment(region, "From the end, so that the longest iterations do not run last.");
+    if (region->spread)
+        region_comment(region, "Taking every " SPREAD "th keeps the threads off each other's cache lines.");
+    g_autofree char *loop = parallel_loop(region), *condition = region_condition(region);
+    bool by_clause = condition && !region->branches && same_on_one_thread(region);
+    g_autofree char *clause = by_clause ? g_strdup_printf("if (%s)", condition) : NULL;
+    g_autofree char *parallel = region_wrap(region, loop, clause);
+    replace_loop(region, parallel, by_clause ? NULL : condition);
+}
+
+void region_assemble_own(Region *region, const char *parallel)
+{
+    g_autofree char *condition = region_condition(region);
+    rewrite_check(region->rewrite, region->body);
+    replace_loop(region, parallel, condition);
 }

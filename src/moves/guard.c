@@ -209,9 +209,14 @@ static void explain(Region *region, const Hazard *hazard)
 
 void region_guard(Region *region)
 {
+    region_guard_hazards(region, region->site->loop->hazards);
+}
+
+void region_guard_hazards(Region *region, const GPtrArray *hazards)
+{
     g_autoptr(GPtrArray) guards = g_ptr_array_new(), texts = strings_new();
     bool keyed = false;
-    EACH (Hazard, hazard, region->site->loop->hazards) {
+    EACH (Hazard, hazard, hazards) {
         g_autofree char *text = hazard->guard ? guard_text(hazard->guard) : NULL;
         // Nothing may leave a parallel region, even one of a single thread.
         region->branches |= text && (hazard->kind == HAZARD_EXIT || hazard->kind == HAZARD_CALL);

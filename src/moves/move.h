@@ -31,6 +31,7 @@ typedef struct Move {
     void (*render)(const Site *site, const LoopPlan *plan, Rewrite *rewrite);
 
     // MOVE_STORAGE and MOVE_TUNE. Adds its alternatives, if any, with choice_add. `storage` is NULL for tuning.
+    // Tuning that a shape proposes and reads by itself has neither function.
     void (*propose)(const Site *site, const Storage *storage, Choice *choice);
     void (*emit)(Region *region, const Storage *storage, const char *argument);
     // Optional: whether --force may give an argument that was not proposed.

@@ -86,7 +86,8 @@ bool offer_answer(Offer *offer, const Site *site, const Storage *storage)
 void offer_tune(Offer *offer, const Site *site, const char *move)
 {
     Choice *choice = choice_new(MOVE_TUNE, move);
-    move_find(move)->propose(site, NULL, choice);
+    if (move_find(move)->propose)
+        move_find(move)->propose(site, NULL, choice);
     add_unless_empty(offer, choice);
 }
 

@@ -56,7 +56,7 @@ void region_emit(Region *region, const LoopPlan *plan)
         if (!move || move->kind == MOVE_SHAPE || (move->kind == MOVE_STORAGE && !storage))
             rewrite_fail(region->rewrite, "the step `%s` does not fit the loop at %s:%u", step.move, plan->where.file,
                          plan->where.line);
-        else
+        else if (move->emit)
             move->emit(region, storage, step.argument);
     }
 }
@@ -274,6 +274,18 @@ static char *directive(const char *name, const GPtrArray *words)
             g_string_append_printf(text, "%s%c", *c == '\n' ? " \\" : "", *c);
     }
     return g_string_free(text, false);
+}
+
+char *region_directive(const Region *region, const char *name)
+{
+    g_autoptr(GPtrArray) words = strings_new();
+    bool loop = g_str_has_suffix(name, "for");
+    if (loop)
+        add_loop_clauses(region, words);
+    add_data_clauses(region, false, false, words);
+    if (loop && region->nowait)
+        strings_add(words, "nowait");
+    return directive(name, words);
 }
 
 static const char combined_template[] = "${before}\n"

@@ -105,6 +105,8 @@ char *region_copy(const Region *region, const Type *type, const char *name, cons
 void region_comment(Region *region, const char *format, ...) G_GNUC_PRINTF(2, 3);
 // Adds the check for each guard of the loop's hazards.
 void region_guard(Region *region);
+// The same for these Hazards.
+void region_guard_hazards(Region *region, const GPtrArray *hazards);
 
 // For a counted loop: expressions of type long for the number of iterations (valid from SETUP on; 0 if there are
 // none), and for the number of this iteration in the original order, counted from 0. They are interned.
@@ -129,3 +131,7 @@ char *region_condition(const Region *region);
 char *region_comments(const Region *region);
 // Replaces the site's own counted loop by all of the above.
 void region_assemble(Region *region);
+// The same, with the shape's own code from BEFORE to AFTER.
+void region_assemble_own(Region *region, const char *parallel);
+// The directive `#pragma omp NAME`, with all the clauses for data and, if NAME ends in "for", those for the loop.
+char *region_directive(const Region *region, const char *name);

@@ -3,6 +3,8 @@
 
 #define MOVES(ROW)                                                                                                     \
     ROW(parallel)                                                                                                      \
+    ROW(interchange)                                                                                                   \
+    ROW(wavefront)                                                                                                     \
     ROW(queue)                                                                                                         \
     ROW(strip)                                                                                                         \
     ROW(streams)                                                                                                       \
@@ -20,6 +22,8 @@
     ROW(schedule)                                                                                                      \
     ROW(order)                                                                                                         \
     ROW(collapse)                                                                                                      \
+    ROW(tiles)                                                                                                         \
+    ROW(swap)                                                                                                          \
     ROW(threshold)
 
 #define DECLARE(name) extern const Move move_##name;

@@ -261,6 +261,15 @@ char *edits_body_text(const Edits *edits, const Node *body)
     return g_string_free(edited(edits, body->file, span, body), false);
 }
 
+void edits_forget(Edits *edits, const SourceFile *file, Span span)
+{
+    for (guint i = edits->list->len; i-- > 0;) {
+        const Edit *edit = edits->list->pdata[i];
+        if (edit->file == file && span_contains(span, edit->span))
+            g_ptr_array_remove_index(edits->list, i);
+    }
+}
+
 bool edits_empty(const Edits *edits)
 {
     return edits->list->len == 0;

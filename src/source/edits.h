@@ -30,6 +30,9 @@ void edits_remove(Edits *edits, const Node *statement);
 // #ifdef _OPENMP.
 void edits_include(Edits *edits, const Node *user, const char *header);
 
+// Drops the edits that lie inside `span`, once their text has been taken for a replacement of all of it.
+void edits_forget(Edits *edits, const SourceFile *file, Span span);
+
 // The text of `span` with the edits that lie inside it.
 char *edits_text(const Edits *edits, const SourceFile *file, Span span);
 // Likewise for the inside of a loop's body: the text between its braces, or from the end of the header if it has none.

@@ -382,3 +382,11 @@ char *header_trips(const LoopHeader *header, const char *start)
                                stride);
     return g_strdup_printf("(%s%s) / %s + 1", distance, inclusive ? "" : " - 1", stride);
 }
+
+Span header_span(const Node *loop)
+{
+    const Token *close = source_token_before(loop->file, node_loop_body(loop)->span.begin);
+    while (close->kind == TOKEN_DIRECTIVE)
+        close = source_token_before(loop->file, close->span.begin);
+    return (Span){loop->span.begin, close->span.end};
+}

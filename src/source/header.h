@@ -41,6 +41,8 @@ LoopHeader *header_analyse(Node *loop, char **why);
 void header_free(LoopHeader *header);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(LoopHeader, header_free)
 
+// From the loop's keyword to its closing parenthesis.
+Span header_span(const Node *loop);
 // Recognizes `v++`, `--v`, `v += n`, `v = v - n` and the like.
 bool advance_parse(const Node *expression, Advance *advance);
 // An expression for the number of iterations, valid if there is at least one. `start` is the text of the counter's
