@@ -20,6 +20,9 @@ typedef struct {
     const CfgBlock *test;
     AtomId count;
     const Poly *column, *start, *end; // `end` is one past the last
+    bool called;                      // it stands in a function that the outer loop calls
+    bool falls;                       // its counter does
+    bool mirrored;                    // it runs from right to left
 } Inner;
 
 // An access, with its place in the table.
@@ -47,15 +50,18 @@ typedef struct {
     const Poly *ahead; // columns by which the first lies to the right of the second
 } Pair;
 
-// Whether every iteration runs the loop, and it stands in the same function rather than in an inlined one.
-static bool is_own_child(const Walk *walk, const CfgLoop *child)
+// Whether every iteration runs the loop, and it stands so many inlined calls below.
+static bool stands_below(const Walk *walk, const CfgLoop *child, guint calls)
 {
     const CfgLoop *loop = walk->copy->loop;
     EACH (CfgBlock, latch, loop->latches)
         if (!cfg_dominates(child->header, latch))
             return false;
-    return !child->from_goto && child->place && loop->place &&
-           LLVMDILocationGetInlinedAt(child->place) == LLVMDILocationGetInlinedAt(loop->place);
+    LLVMMetadataRef place = child->place;
+    for (; place && calls > 0; calls--)
+        place = LLVMDILocationGetInlinedAt(place);
+    return !child->from_goto && place && loop->place &&
+           LLVMDILocationGetInlinedAt(place) == LLVMDILocationGetInlinedAt(loop->place);
 }
 
 static LLVMValueRef without_extension(LLVMValueRef value)
@@ -77,6 +83,7 @@ static bool read_counter(Walk *walk, Inner *inner, LLVMValueRef compare, unsigne
     bool greater, strict;
     bool inclusive = value_order(compare, &greater, &strict) && strict != holds;
     const Poly *bound = number_of(walk, (Site){walk->root, LLVMGetOperand(compare, 1 - side)});
+    inner->falls = step->constant < 0;
     inner->count = number_iteration(walk, phi)->terms[0].atoms[0];
     inner->column = poly_scale(walk->algebra, number_of(walk, phi), step->constant);
     inner->start = poly_scale(walk->algebra, number_of(walk, (Site){walk->root, induction_start(phi)}), step->constant);
@@ -84,12 +91,13 @@ static bool read_counter(Walk *walk, Inner *inner, LLVMValueRef compare, unsigne
     return inner->column && inner->start && inner->end && walk_summary(walk, inner->end).span != SPAN_MOMENT;
 }
 
-// Inner, in order.
-static GArray *find_inners(Walk *walk)
+// Inner, in order; with `called`, those one call away too.
+static GArray *find_inners(Walk *walk, bool called)
 {
     GArray *inners = g_array_new(FALSE, FALSE, sizeof(Inner));
     EACH (CfgLoop, child, walk->copy->loop->children) {
-        Inner inner = {.loop = child, .test = is_own_child(walk, child) ? exits_find_test(child) : NULL};
+        Inner inner = {.loop = child, .called = called && stands_below(walk, child, 1)};
+        inner.test = inner.called || stands_below(walk, child, 0) ? exits_find_test(child) : NULL;
         LLVMValueRef compare = NULL;
         bool holds;
         for (guint i = 0; inner.test && i < inner.test->successors->len; i++)
@@ -212,11 +220,13 @@ static bool bound_left(Table *table, const Pair *pair, bool same_row, bool assum
     return false;
 }
 
-static bool stays_in_column(Table *table, const Pair *pair, bool same_row, bool assume)
+// Whether the second never lies to the right of the first.
+static bool stays_in_column(Table *table, const Pair *pair, bool same_row)
 {
     Algebra *algebra = table->walk->algebra;
     const Poly *behind = poly_shift(algebra, poly_scale(algebra, pair->ahead, -1), -1);
-    return !can_meet(pair, same_row, behind, assume) && settlement_assume(table->settlement, pair->meeting);
+    return (!can_meet(pair, same_row, behind, false) || !can_meet(pair, same_row, behind, true)) &&
+           settlement_assume(table->settlement, pair->meeting);
 }
 
 static bool measure(Table *table, const Pair *pair, guint first, guint second, bool same_row)
@@ -225,14 +235,18 @@ static bool measure(Table *table, const Pair *pair, guint first, guint second, b
     if (!can_meet(pair, same_row, NULL, false))
         return true;
     nest->meet[first][second] = true;
+    // One loop keeps the order of its own iterations in any tiling, if it runs the same way as the tiles.
+    if (same_row && first == second && first % 2 && g_array_index(table->inners, Inner, first / 2).mirrored)
+        return stays_in_column(table, pair, true);
     guint8 unused = 0, *left = !same_row ? &nest->slope[first][second] : &nest->lag[first][second];
-    // One loop keeps the order of its own iterations in any tiling.
     if (same_row && first == second)
         left = &unused;
     else if (!bound_left(table, pair, same_row, false, left) && !bound_left(table, pair, same_row, true, left))
         return false;
-    nest->upright = nest->upright && *left == 0 &&
-                    (stays_in_column(table, pair, same_row, false) || stays_in_column(table, pair, same_row, true));
+    bool matters = nest->upright || (same_row && first != second && !nest->crosses[first][second]);
+    bool stays = matters && *left == 0 && stays_in_column(table, pair, same_row);
+    nest->upright &= stays;
+    nest->crosses[first][second] |= same_row && !stays;
     return true;
 }
 
@@ -304,24 +318,77 @@ static GArray *list_visits(Table *table, const GPtrArray *groups)
     return visits;
 }
 
-Nest *nest_study(const Footprint *footprint, const GPtrArray *groups)
+static const char *spell_column(const Footprint *footprint, const Poly *column)
 {
-    if (footprint->too_large || !footprint->counter || footprint->unknown_calls->len ||
-        footprint->walk->root->cfg->irreducible)
-        return NULL;
-    g_autoptr(GArray) inners = find_inners(footprint->walk);
-    if (!inners->len || inners->len > NEST_MOST_LOOPS)
-        return NULL;
+    g_autofree char *text = spell_poly(&(Speller){.footprint = footprint, .current = true}, column);
+    return g_intern_string(text);
+}
+
+static bool list_loops(const Footprint *footprint, const GArray *inners, GArray *loops)
+{
+    for (guint i = 0; i < inners->len; i++) {
+        const Inner *inner = &g_array_index(inners, Inner, i);
+        NestLoop loop = {.where = inner->loop->where, .negated = inner->falls != inner->mirrored};
+        if (inner->called) {
+            loop.call =
+                debug_place_location(footprint->walk->program->module, LLVMDILocationGetInlinedAt(inner->loop->place));
+            loop.start = spell_column(footprint, inner->start);
+            loop.end = spell_column(footprint, inner->end);
+            if (!loop.call.file || !loop.start || !loop.end)
+                return false;
+        }
+        g_array_append_val(loops, loop);
+    }
+    return true;
+}
+
+static Nest *study_table(const Footprint *footprint, const GPtrArray *groups, GArray *inners)
+{
     g_autoptr(Nest) nest = nest_new();
+    if (!inners->len || inners->len > NEST_MOST_LOOPS || !list_loops(footprint, inners, nest->loops))
+        return NULL;
     g_autoptr(Settlement) settlement = settlement_new(footprint);
     Table table = {footprint->walk, inners, nest, settlement, 0};
-    for (guint i = 0; i < inners->len; i++)
-        g_array_append_val(nest->loops, g_array_index(inners, Inner, i).loop->where);
     g_autoptr(GArray) visits = list_visits(&table, groups);
     if (!order_visits(&table, visits))
         return NULL;
     g_ptr_array_extend_and_steal(nest->guards, settlement_guards(settlement));
     return settlement->open || settlement->rests_on_trace ? NULL : g_steal_pointer(&nest);
+}
+
+static void mirror(Algebra *algebra, Inner *inner)
+{
+    const Poly *start = inner->start;
+    inner->column = poly_scale(algebra, inner->column, -1);
+    inner->start = poly_shift(algebra, poly_scale(algebra, inner->end, -1), 1);
+    inner->end = poly_shift(algebra, poly_scale(algebra, start, -1), 1);
+    inner->mirrored = true;
+}
+
+// With the called loops, whose columns all follow a falling counter or all a rising one.
+static Nest *study_calls(const Footprint *footprint, const GPtrArray *groups, bool falling)
+{
+    g_autoptr(GArray) inners = find_inners(footprint->walk, true);
+    bool calls = false, leads = false;
+    for (guint i = 0; i < inners->len; i++) {
+        Inner *inner = &g_array_index(inners, Inner, i);
+        calls |= inner->called;
+        leads |= inner->falls == falling;
+        if (inner->called && inner->falls != falling)
+            mirror(footprint->walk->algebra, inner);
+    }
+    return calls && leads ? study_table(footprint, groups, inners) : NULL;
+}
+
+Nest *nest_study(const Footprint *footprint, const GPtrArray *groups)
+{
+    if (footprint->too_large || !footprint->counter || footprint->unknown_calls->len ||
+        footprint->walk->root->cfg->irreducible)
+        return NULL;
+    g_autoptr(GArray) own = find_inners(footprint->walk, false);
+    Nest *nest = study_table(footprint, groups, own);
+    nest = nest ? nest : study_calls(footprint, groups, true);
+    return nest ? nest : study_calls(footprint, groups, false);
 }
 
 // Whether one step of the atom takes the access to another cache line.
@@ -349,7 +416,7 @@ static int count_jumping(const Walk *walk, const GPtrArray *groups, const Inner 
 void nest_find_crosswise(const Footprint *footprint, const GPtrArray *groups, GArray *crosswise)
 {
     Walk *walk = footprint->walk;
-    g_autoptr(GArray) inners = footprint->too_large ? NULL : find_inners(walk);
+    g_autoptr(GArray) inners = footprint->too_large ? NULL : find_inners(walk, false);
     for (guint i = 0; inners && i < inners->len; i++) {
         const Inner *inner = &g_array_index(inners, Inner, i);
         if (!inner->loop->children->len &&

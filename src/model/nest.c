@@ -5,7 +5,7 @@
 Nest *nest_new(void)
 {
     Nest *nest = g_new0(Nest, 1);
-    nest->loops = g_array_new(FALSE, FALSE, sizeof(Location));
+    nest->loops = g_array_new(FALSE, FALSE, sizeof(NestLoop));
     nest->upright = true;
     nest->ordered = g_ptr_array_new_with_free_func((GDestroyNotify)path_free);
     nest->between = g_array_new(FALSE, FALSE, sizeof(Location));
@@ -32,18 +32,30 @@ bool nest_orders(const Nest *nest, const Path *path)
     return false;
 }
 
+bool nest_orders_hazard(const Nest *nest, const Hazard *hazard)
+{
+    return hazard->storage && nest_orders(nest, hazard->storage->path);
+}
+
+static bool same_loop(const NestLoop *a, const NestLoop *b)
+{
+    return location_equal(a->where, b->where) && location_equal(a->call, b->call) && a->negated == b->negated &&
+           a->start == b->start && a->end == b->end;
+}
+
 bool nest_merge(Nest *nest, const Nest *other)
 {
     if (nest->loops->len != other->loops->len)
         return false;
     for (guint i = 0; i < nest->loops->len; i++)
-        if (!location_equal(g_array_index(nest->loops, Location, i), g_array_index(other->loops, Location, i)))
+        if (!same_loop(nest_loop(nest, i), nest_loop(other, i)))
             return false;
     for (int first = 0; first < NEST_MOST_PARTS; first++) {
         for (int second = 0; second < NEST_MOST_PARTS; second++) {
             nest->lag[first][second] = MAX(nest->lag[first][second], other->lag[first][second]);
             nest->slope[first][second] = MAX(nest->slope[first][second], other->slope[first][second]);
             nest->meet[first][second] |= other->meet[first][second];
+            nest->crosses[first][second] |= other->crosses[first][second];
         }
     }
     nest->upright &= other->upright;

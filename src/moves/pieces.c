@@ -31,7 +31,7 @@ static Span trimmed(const SourceFile *file, Span span)
 static void add_statement(GPtrArray *pieces, Node *statement, PieceKind kind, Span span)
 {
     Piece *last = pieces->len ? pieces->pdata[pieces->len - 1] : NULL;
-    if (!last || last->kind != kind || kind == PIECE_LOOP) {
+    if (!last || last->kind != kind || kind == PIECE_LOOP || kind == PIECE_CALL) {
         last = g_new(Piece, 1);
         *last = (Piece){kind, g_ptr_array_new(), span};
         g_ptr_array_add(pieces, last);
@@ -40,20 +40,19 @@ static void add_statement(GPtrArray *pieces, Node *statement, PieceKind kind, Sp
     last->span.end = span.end;
 }
 
-GPtrArray *pieces_new(const Site *site, PieceRule rule, const void *data)
+GPtrArray *pieces_of(Node *body, PieceRule rule, const void *data)
 {
-    const SourceFile *file = site->file;
-    bool braced = site->body->kind == NODE_BLOCK;
-    guint count = braced ? site->body->children->len : 1;
-    guint done = braced ? site->body->span.begin + 1 : header_span(site->statement).end;
-    if (!site_may_repeat(site) || site->body->in_macro ||
-        has_directive(file, (Span){site->statement->span.begin, done}))
+    const SourceFile *file = body->file;
+    bool braced = body->kind == NODE_BLOCK;
+    guint count = braced ? body->children->len : 1;
+    guint done = braced ? body->span.begin + 1 : header_span(body->parent).end;
+    if (body->in_macro && braced)
         return NULL;
     g_autoptr(GPtrArray) pieces = g_ptr_array_new_with_free_func((GDestroyNotify)piece_free);
     for (guint i = 0; i < count; i++) {
-        Node *statement = braced ? node_child(site->body, i) : site->body;
+        Node *statement = braced ? node_child(body, i) : body;
         Span own = node_statement_span(statement);
-        guint end = braced && i + 1 == count ? site->body->span.end - 1 : source_after_comments(file, own.end);
+        guint end = braced && i + 1 == count ? body->span.end - 1 : source_after_comments(file, own.end);
         PieceKind kind = rule(statement, data);
         guint opening = kind == PIECE_LOOP ? node_loop_body(statement)->span.begin : own.begin;
         if (own.begin < done || has_directive(file, (Span){done, opening}) || has_directive(file, (Span){own.end, end}))
@@ -62,6 +61,14 @@ GPtrArray *pieces_new(const Site *site, PieceRule rule, const void *data)
         done = end;
     }
     return g_steal_pointer(&pieces);
+}
+
+GPtrArray *pieces_new(const Site *site, PieceRule rule, const void *data)
+{
+    if (!site_may_repeat(site) || site->body->in_macro ||
+        has_directive(site->file, (Span){site->statement->span.begin, site->body->span.begin}))
+        return NULL;
+    return pieces_of(site->body, rule, data);
 }
 
 char *piece_quote(const Piece *piece, const Edits *edits)
@@ -153,6 +160,16 @@ bool piece_changes(const Piece *piece, const Decl *variable)
             (decl_inside(variable, statement) && variable->node->initialized))
             return true;
     return false;
+}
+
+bool pieces_confine(const GPtrArray *pieces, const Decl *variable, bool given)
+{
+    bool changed = false, needed = false;
+    EACH (Piece, piece, pieces) {
+        *(piece->kind == PIECE_REPEATED ? &given : &changed) |= piece_changes(piece, variable);
+        needed |= piece_needs(piece, variable);
+    }
+    return !needed || (given && !changed);
 }
 
 bool variable_is_lent(const Node *node, const Decl *variable)

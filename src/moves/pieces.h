@@ -5,6 +5,8 @@
 
 typedef enum {
     PIECE_LOOP,     // one inner loop
+    PIECE_CALL,     // one call of a function that holds inner loops
+    PIECE_DROPPED,  // statements that a guard rules out
     PIECE_REPEATED, // statements that every tile or thread runs for itself
     PIECE_ONCE,     // statements that run as often as they did
 } PieceKind;
@@ -17,9 +19,11 @@ typedef struct {
 
 typedef PieceKind (*PieceRule)(const Node *statement, const void *data);
 
-// The Pieces of the loop's body; neighbours of one kind are joined, but for loops. NULL if the body cannot be cut: it
+// The Pieces of the loop's body; neighbours of one kind are joined, but for loops and calls. NULL if the body cannot be cut: it
 // has a label or a static variable, or a macro or directive reaches across its statements.
 GPtrArray *pieces_new(const Site *site, PieceRule rule, const void *data);
+// Likewise for the statements of a function's body, or any other.
+GPtrArray *pieces_of(Node *body, PieceRule rule, const void *data);
 // As code, with a final line end.
 char *piece_quote(const Piece *piece, const Edits *edits);
 // The variables (Decl) that the pieces' own statements declare. The array borrows them.
@@ -36,6 +40,9 @@ bool piece_changes(const Piece *piece, const Decl *variable);
 // Whether it may read the variable before it assigns it. An inner loop must assign it anew in each iteration, unless
 // it is that loop's counter.
 bool piece_needs(const Piece *piece, const Decl *variable);
+// Whether a tile, which runs the repeated pieces and some iterations of the others, sees the values of a scalar that
+// the whole did. `given`: it has the same value whenever the pieces start.
+bool pieces_confine(const GPtrArray *pieces, const Decl *variable, bool given);
 // Whether the text below `node` hands on the variable's address.
 bool variable_is_lent(const Node *node, const Decl *variable);
 bool variable_is_scalar(const Decl *variable);

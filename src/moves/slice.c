@@ -1,6 +1,22 @@
 #include "moves/slice.h"
 
-#include "source/code.h"
+#include "base/each.h"
+
+static const char clip_helper[] = "// The value, kept within low..high; low if that range is empty.\n"
+                                  "${storage} long ${name}(long value, long low, long high)\n"
+                                  "{\n"
+                                  "\tvalue = value < high ? value : high;\n"
+                                  "\treturn value > low ? value : low;\n"
+                                  "}\n";
+
+bool slice_runs_through(const Node *loop, bool may_continue)
+{
+    g_autoptr(GPtrArray) jumps = node_loop_jumps(loop);
+    EACH (Node, jump, jumps)
+        if (jump->kind != NODE_CONTINUE || !may_continue)
+            return false;
+    return true;
+}
 
 LoopHeader *slice_header_new(Node *loop)
 {
@@ -64,6 +80,34 @@ char *slice_between(const LoopHeader *header, const char *first, const char *end
         counter->type->is_unsigned ? g_strdup_printf("(%s)(%s)", counter->type->canonical, end) : g_strdup(end);
     return g_strdup_printf("for (%s%s; %s %c %s; %s)", assignment, first, counter->name, header->downward ? '>' : '<',
                            bound, step);
+}
+
+// A callee may stand above a loop that was rendered earlier, so the helper goes above the file's first nest.
+static const char *use_clip(Rewrite *rewrite, const Node *user)
+{
+    const MoveContext *context = rewrite->context;
+    EACH (Loop, loop, context->loops) {
+        for (guint i = 0; loop->nest && i < loop->nest->loops->len; i++) {
+            Location where = nest_loop(loop->nest, i)->where;
+            const Node *function = where.file == user->file->name ? sources_function(context->sources, where) : NULL;
+            user = function && function->span.begin < user->span.begin ? function : user;
+        }
+    }
+    const char *name = rewrite_name(rewrite, user->file, "clip");
+    g_autofree char *code =
+        code_fill(clip_helper, "storage", user->file->header ? "static inline" : "static", "name", name, NULL);
+    rewrite_helper(rewrite, user, "clip", code);
+    return name;
+}
+
+char *slice_clipped(const LoopHeader *header, Rewrite *rewrite, const char *first, const char *end)
+{
+    const char *clip = use_clip(rewrite, header->loop);
+    g_autofree char *low = header->downward ? slice_end(header) : slice_start(header);
+    g_autofree char *high = header->downward ? slice_start(header) : slice_end(header);
+    g_autofree char *from = g_strdup_printf("%s(%s, %s, %s)", clip, first, low, high);
+    g_autofree char *to = g_strdup_printf("%s(%s, %s, %s)", clip, end, low, high);
+    return slice_between(header, from, to);
 }
 
 static char *value_after(const LoopHeader *header, const char *start, const char *count)

@@ -1,17 +1,9 @@
 // The code of tiles, and the `tiles` move that sets their number.
 #include "base/each.h"
-#include "base/strings.h"
 #include "moves/counter.h"
 #include "moves/slice.h"
 #include "moves/swap.h"
 #include "moves/tiling.h"
-
-static const char clip_helper[] = "// The value, kept within low..high; low if that range is empty.\n"
-                                  "${storage} long ${name}(long value, long low, long high)\n"
-                                  "{\n"
-                                  "\tvalue = value < high ? value : high;\n"
-                                  "\treturn value > low ? value : low;\n"
-                                  "}\n";
 
 static const char cover_helper[] = "// Widens the range of `*width` columns from `*origin` to hold `column`.\n"
                                    "${storage} void ${name}(long *origin, long *width, long column)\n"
@@ -91,8 +83,8 @@ static const char *use_helper(Region *region, const char *wanted, const char *te
     return name;
 }
 
-// `value`, negated if `negate`, with the slant of this row added to it or taken from it.
-static char *slanted(const Tiling *tiling, const char *value, bool negate, bool add, unsigned shift)
+// `value`, negated if `negate`, with the slant of this row added to it or taken from it, and then `shift` added.
+static char *slanted(const Tiling *tiling, const char *value, bool negate, bool add, int shift)
 {
     const LoopHeader *outer = tiling->site->header;
     const Decl *row = outer->counter.variable;
@@ -105,15 +97,32 @@ static char *slanted(const Tiling *tiling, const char *value, bool negate, bool 
         g_string_append_printf(text, "%s%s", row->type->is_unsigned ? "(long)" : "", row->name);
     }
     if (shift)
-        g_string_append_printf(text, " %c %u", add ? '+' : '-', shift);
+        g_string_append_printf(text, " %c %d", shift > 0 ? '+' : '-', ABS(shift));
     return g_string_free(text, false);
 }
 
-// The column at which an inner loop starts or ends.
-static char *edge_column(const Tiling *tiling, const LoopHeader *header, bool end, unsigned shift)
+// The column at which the nest's loop of that index starts or ends.
+static char *edge_column(const Tiling *tiling, guint index, bool end, unsigned shift)
 {
+    const NestLoop *loop = nest_loop(tiling->site->loop->nest, index);
+    const LoopHeader *header = tiling->headers->pdata[index];
+    if (!header)
+        return slanted(tiling, end ? loop->end : loop->start, false, true, (int)shift);
     g_autofree char *value = end ? slice_end(header) : slice_start(header);
-    return slanted(tiling, value, header->downward, true, shift);
+    return slanted(tiling, value, loop->negated, true, (int)shift);
+}
+
+// The value that the counter of the nest's loop has in a column, plus `extra`.
+static char *counter_at(const Tiling *tiling, guint index, const char *column, int extra)
+{
+    bool negated = nest_loop(tiling->site->loop->nest, index)->negated;
+    int shift = (int)tiling->slant.shift[2 * index + 1];
+    return slanted(tiling, column, negated, negated, (negated ? shift : -shift) + extra);
+}
+
+static guint loops_in(const Tiling *tiling, const Piece *piece)
+{
+    return piece->kind == PIECE_CALL ? tiling_callee(tiling, piece)->headers->len : piece->kind == PIECE_LOOP;
 }
 
 static bool assigns_any(const Node *statement, const GPtrArray *needed)
@@ -147,17 +156,19 @@ static char *edges_of_row(const Tiling *tiling, const char *call)
             g_string_prepend(g_string_prepend_c(code, '\n'), text);
             g_clear_pointer(&later, g_free);
         }
-        if (piece->kind != PIECE_LOOP)
-            continue;
-        const LoopHeader *header = tiling->headers->pdata[--loops];
-        g_ptr_array_add(needed, header->start);
-        g_ptr_array_add(needed, header->bound);
-        g_autofree char *start = edge_column(tiling, header, false, 0), *end = edge_column(tiling, header, true, 0);
-        char *calls = g_strdup_printf("%s%s);\n%s%s);\n", call, start, call, end);
-        if (g_strcmp0(calls, later) != 0)
-            g_string_prepend(code, calls);
-        g_free(later);
-        later = calls;
+        for (guint count = loops_in(tiling, piece); count > 0; count--) {
+            const LoopHeader *header = tiling->headers->pdata[--loops];
+            if (header) {
+                g_ptr_array_add(needed, header->start);
+                g_ptr_array_add(needed, header->bound);
+            }
+            g_autofree char *start = edge_column(tiling, loops, false, 0), *end = edge_column(tiling, loops, true, 0);
+            char *calls = g_strdup_printf("%s%s);\n%s%s);\n", call, start, call, end);
+            if (g_strcmp0(calls, later) != 0)
+                g_string_prepend(code, calls);
+            g_free(later);
+            later = calls;
+        }
     }
     return g_string_free(code, false);
 }
@@ -185,7 +196,7 @@ static void emit_guards(Region *region)
     g_autoptr(GPtrArray) hazards = g_ptr_array_new();
     g_autofree Hazard *own = g_new0(Hazard, loop->nest->guards->len + 1);
     EACH (Hazard, hazard, loop->hazards)
-        if (!hazard->storage || !nest_orders(loop->nest, hazard->storage->path))
+        if (!nest_orders_hazard(loop->nest, hazard))
             g_ptr_array_add(hazards, hazard);
     EACH (Guard, guard, loop->nest->guards) {
         own[guard_index] = (Hazard){.kind = HAZARD_OVERLAP, .guard = guard};
@@ -219,19 +230,19 @@ Strip tiling_emit(const Tiling *tiling, Region *region, const LoopPlan *plan)
     return strip_declare(region, NULL, width);
 }
 
-static char *clipped_header(const Tiling *tiling, Region *region, const LoopHeader *header, const Strip *strip,
-                            unsigned shift)
+static char *clipped_header(const Tiling *tiling, Region *region, guint index, const Strip *strip)
 {
-    const char *clip = use_helper(region, "clip", clip_helper);
-    g_autofree char *start = slice_start(header), *end = slice_end(header);
-    g_autoptr(GPtrArray) limits = strings_new();
-    for (int side = 0; side < 2; side++) {
-        g_autofree char *value =
-            slanted(tiling, side ? strip->right : strip->left, header->downward, header->downward, shift);
-        g_ptr_array_add(limits, g_strdup_printf("%s(%s, %s, %s)", clip, value, header->downward ? end : start,
-                                                header->downward ? start : end));
-    }
-    return slice_between(header, limits->pdata[0], limits->pdata[1]);
+    g_autofree char *first = counter_at(tiling, index, strip->left, 0), *end = counter_at(tiling, index, strip->right, 0);
+    return slice_clipped(tiling->headers->pdata[index], region->rewrite, first, end);
+}
+
+static char *call_code(const Tiling *tiling, Region *region, const Piece *piece, const Strip *strip, guint index)
+{
+    bool negated = nest_loop(tiling->site->loop->nest, index)->negated;
+    g_autofree char *from = counter_at(tiling, index, negated ? strip->right : strip->left, negated);
+    g_autofree char *to = counter_at(tiling, index, negated ? strip->left : strip->right, negated);
+    callee_confine(tiling_callee(tiling, piece), region, &tiling->slant, from, to);
+    return piece_quote(piece, region->body);
 }
 
 static char *loop_code(const Tiling *tiling, Region *region, const Piece *piece, const Strip *strip, guint index)
@@ -243,9 +254,24 @@ static char *loop_code(const Tiling *tiling, Region *region, const Piece *piece,
         return swap_code(swap, region, NULL, strip->left, strip->right);
     g_autofree char *text = tiling->plain
                                 ? slice_numbered(header, NULL, strip->left, strip->right)
-                                : clipped_header(tiling, region, header, strip, tiling->slant.shift[2 * index + 1]);
+                                : clipped_header(tiling, region, index, strip);
     edits_replace(region->body, tiling->site->file, header_span(header->loop), text);
     return piece_quote(piece, region->body);
+}
+
+// `loops` of the nest's come before the piece.
+static char *piece_code(const Tiling *tiling, Region *region, const Piece *piece, const Strip *strip, guint loops)
+{
+    switch (piece->kind) {
+    case PIECE_LOOP: return loop_code(tiling, region, piece, strip, loops);
+    case PIECE_CALL: return call_code(tiling, region, piece, strip, loops);
+    case PIECE_DROPPED: return g_strdup("");
+    case PIECE_REPEATED: return piece_quote(piece, region->body);
+    case PIECE_ONCE: break;
+    }
+    g_autofree char *code = piece_quote(piece, region->body);
+    g_autofree char *column = edge_column(tiling, MAX(loops, 1) - 1, loops > 0, tiling->slant.shift[(gsize)2 * loops]);
+    return code_fill(once_template, "left", strip->left, "right", strip->right, "column", column, "code", code, NULL);
 }
 
 char *tiling_row(const Tiling *tiling, Region *region, const Strip *strip)
@@ -253,17 +279,9 @@ char *tiling_row(const Tiling *tiling, Region *region, const Strip *strip)
     GString *row = g_string_new(NULL);
     guint loops = 0;
     EACH (Piece, piece, tiling->pieces) {
-        g_autofree char *code = piece->kind == PIECE_LOOP ? loop_code(tiling, region, piece, strip, loops++)
-                                                          : piece_quote(piece, region->body);
-        if (piece->kind != PIECE_ONCE) {
-            g_string_append(row, code);
-            continue;
-        }
-        g_autofree char *column = edge_column(tiling, tiling->headers->pdata[MAX(loops, 1) - 1], loops > 0,
-                                              tiling->slant.shift[(gsize)2 * loops]);
-        g_autofree char *once =
-            code_fill(once_template, "left", strip->left, "right", strip->right, "column", column, "code", code, NULL);
-        g_string_append(row, once);
+        g_autofree char *code = piece_code(tiling, region, piece, strip, loops);
+        g_string_append(row, code);
+        loops += loops_in(tiling, piece);
     }
     return g_string_free(row, false);
 }

@@ -26,14 +26,20 @@ static bool names_written_number(const Site *site, const Node *node)
     return false;
 }
 
-// Whether the expression has the same value at any time during one row.
-static bool is_steady(const Site *site, const Node *expression)
+// Whether it reaches storage that the nest writes, other than in the body of an inner loop.
+static bool touches_between(const Site *site, const Node *node)
 {
     const GArray *between = site->loop->nest->between;
     for (guint i = 0; i < between->len; i++)
-        if (is_within(expression, expression->span, g_array_index(between, Location, i)))
-            return false;
-    return node_is_pure(expression) && !names_written_number(site, expression);
+        if (is_within(node, node->span, g_array_index(between, Location, i)))
+            return true;
+    return false;
+}
+
+// Whether the expression has the same value at any time during one row.
+static bool is_steady(const Site *site, const Node *expression)
+{
+    return !touches_between(site, expression) && node_is_pure(expression) && !names_written_number(site, expression);
 }
 
 static bool is_reduced(const Site *site, const Decl *variable)
@@ -59,63 +65,99 @@ static bool is_repeatable(const Site *site, const Node *statement)
     return statement->kind == NODE_DECLARATION;
 }
 
+// Whether it is an `if` whose condition one of the loop's guards denies, as around a timer that is switched off.
+static bool is_ruled_out(const Site *site, const Node *statement)
+{
+    if (statement->kind != NODE_IF || node_child(statement, 2)->kind != NODE_EMPTY ||
+        !node_invariant(node_child(statement, 0), site->statement))
+        return false;
+    g_autofree char *condition = node_operand_text(node_child(statement, 0));
+    g_autofree char *denial = g_strconcat("!", condition, NULL), *zero = g_strconcat(condition, " == 0", NULL);
+    EACH (Hazard, hazard, site->loop->hazards)
+        if (hazard->kind == HAZARD_UNTRIED && hazard->guard && hazard->guard->kind == GUARD_CONDITION &&
+            !nest_orders_hazard(site->loop->nest, hazard) &&
+            (g_str_equal(hazard->guard->condition, denial) || g_str_equal(hazard->guard->condition, zero)))
+            return true;
+    return false;
+}
+
 static PieceKind kind_of(const Node *statement, const void *data)
 {
     const Site *site = data;
-    const GArray *loops = site->loop->nest->loops;
-    for (guint i = 0; statement->kind == NODE_FOR && i < loops->len; i++)
-        if (location_equal(statement->where, g_array_index(loops, Location, i)))
+    const Nest *nest = site->loop->nest;
+    for (guint i = 0; i < nest->loops->len; i++) {
+        const NestLoop *loop = nest_loop(nest, i);
+        if (!loop->call.file && statement->kind == NODE_FOR && location_equal(statement->where, loop->where))
             return PIECE_LOOP;
+        if (statement->kind == NODE_CALL && location_equal(statement->where, loop->call))
+            return PIECE_CALL;
+    }
+    if (is_ruled_out(site, statement))
+        return PIECE_DROPPED;
     return is_repeatable(site, statement) ? PIECE_REPEATED : PIECE_ONCE;
 }
 
-static bool only_continues(const Node *loop, bool may_continue)
+static bool read_loop(Tiling *tiling, Node *loop)
 {
-    g_autoptr(GPtrArray) jumps = node_loop_jumps(loop);
-    EACH (Node, jump, jumps)
-        if (jump->kind != NODE_CONTINUE || !may_continue)
-            return false;
+    guint index = tiling->headers->len;
+    const Nest *nest = tiling->site->loop->nest;
+    LoopHeader *header = slice_header_new(loop);
+    g_ptr_array_add(tiling->headers, header);
+    return header && index < nest->loops->len && location_equal(loop->where, nest_loop(nest, index)->where) &&
+           header->downward == nest_loop(nest, index)->negated && is_steady(tiling->site, header->start) &&
+           is_steady(tiling->site, header->bound) && slice_runs_through(loop, true);
+}
+
+static bool read_call(Tiling *tiling, Node *call)
+{
+    const Site *site = tiling->site;
+    bool steady = !touches_between(site, call);
+    EACH (Node, argument, call->children)
+        steady = steady && is_steady(site, argument);
+    Callee *callee = steady ? callee_new(site, call, tiling->headers->len) : NULL;
+    if (!callee)
+        return false;
+    g_ptr_array_add(tiling->callees, callee);
+    g_ptr_array_set_size(tiling->headers, (gint)(tiling->headers->len + callee->headers->len));
     return true;
 }
 
 static bool read_headers(Tiling *tiling)
 {
-    const Site *site = tiling->site;
-    EACH (Piece, piece, tiling->pieces) {
-        if (piece->kind != PIECE_LOOP)
-            continue;
-        LoopHeader *header = slice_header_new(piece_first(piece));
-        if (!header)
+    const Nest *nest = tiling->site->loop->nest;
+    EACH (Piece, piece, tiling->pieces)
+        if ((piece->kind == PIECE_LOOP && !read_loop(tiling, piece_first(piece))) ||
+            (piece->kind == PIECE_CALL && !read_call(tiling, piece_first(piece))))
             return false;
-        g_ptr_array_add(tiling->headers, header);
-        if (!is_steady(site, header->start) || !is_steady(site, header->bound) || !only_continues(header->loop, true))
-            return false;
-        const Loop *inner = loops_find(site->context->loops, header->loop->where);
+    for (guint i = 0; i < nest->loops->len; i++) {
+        const Loop *inner = loops_find(tiling->site->context->loops, nest_loop(nest, i)->where);
         if (inner)
             tiling->columns = MAX(tiling->columns, (double)inner->iterations / (double)MAX(inner->invocations, 1));
     }
-    return tiling->headers->len == site->loop->nest->loops->len;
+    return tiling->headers->len == nest->loops->len;
+}
+
+const Callee *tiling_callee(const Tiling *tiling, const Piece *piece)
+{
+    EACH (Callee, callee, tiling->callees)
+        if (callee->call == piece_first(piece))
+            return callee;
+    g_assert_not_reached();
 }
 
 // A tile sees a row's variable only if it sets it itself.
 static bool stays_in_tile(const Tiling *tiling, const Decl *variable)
 {
-    bool repeated = false, changed = false, needed = false;
     guint users = 0;
-    const Piece *owner = NULL;
+    bool owned = false;
     EACH (Piece, piece, tiling->pieces) {
-        *(piece->kind == PIECE_REPEATED ? &repeated : &changed) |= piece_changes(piece, variable);
-        needed |= piece_needs(piece, variable);
         users += piece_mentions(piece, variable);
-        if (piece->kind == PIECE_ONCE && decl_inside(variable, tiling->site->body) &&
-            is_within(tiling->site->body, piece->span, variable->where))
-            owner = piece;
+        owned |= piece->kind == PIECE_ONCE && is_within(tiling->site->body, piece->span, variable->where);
     }
-    if (owner)
+    if (owned)
         return users == 1;
-    if (variable->type->reference)
-        return true;
-    return !variable_is_lent(tiling->site->body, variable) && (changed ? !needed : repeated || !needed);
+    return variable->type->reference ||
+           (!variable_is_lent(tiling->site->body, variable) && pieces_confine(tiling->pieces, variable, false));
 }
 
 static bool refuse_variable(const Site *site, const char *name)
@@ -135,7 +177,7 @@ static bool is_plain(const Tiling *tiling)
 {
     const Node *outer = tiling->site->statement;
     EACH (Piece, piece, tiling->pieces)
-        if (piece->kind == PIECE_ONCE)
+        if (piece->kind == PIECE_ONCE || piece->kind == PIECE_CALL)
             return false;
     EACH (LoopHeader, header, tiling->headers)
         if (!has_same_range(header, tiling->headers->pdata[0]) || tiling->slant.shift[2 * header_index + 1] ||
@@ -144,18 +186,27 @@ static bool is_plain(const Tiling *tiling)
     return tiling->slant.skew == 0;
 }
 
+static void free_header(LoopHeader *header)
+{
+    g_clear_pointer(&header, header_free);
+}
+
 Tiling *tiling_new(const Site *site)
 {
     g_autoptr(LoopHeader) outer = site->loop->nest ? slice_header_new(site->statement) : NULL;
-    if (!outer || !site->loop->counted || site->loop->exits->len || !only_continues(site->statement, false))
+    if (!outer || !site->loop->counted || site->loop->exits->len || !slice_runs_through(site->statement, false))
         return NULL;
     GPtrArray *pieces = pieces_new(site, kind_of, site);
     if (!pieces)
         return NULL;
     g_autoptr(Tiling) tiling = g_new(Tiling, 1);
     *tiling = (Tiling){
-        site,  pieces, g_ptr_array_new_with_free_func((GDestroyNotify)header_free), nest_slant(site->loop->nest),
-        false, 0};
+        .site = site,
+        .pieces = pieces,
+        .headers = g_ptr_array_new_with_free_func((GDestroyNotify)free_header),
+        .callees = g_ptr_array_new_with_free_func((GDestroyNotify)callee_free),
+        .slant = nest_slant(site->loop->nest),
+    };
     if (!read_headers(tiling))
         return NULL;
     g_autoptr(GPtrArray) variables = pieces_variables(pieces);
@@ -173,6 +224,7 @@ void tiling_free(Tiling *tiling)
 {
     g_ptr_array_unref(tiling->pieces);
     g_ptr_array_unref(tiling->headers);
+    g_ptr_array_unref(tiling->callees);
     g_free(tiling);
 }
 
@@ -215,6 +267,19 @@ static bool answer(Offer *offer, const Site *site, const Storage *storage)
     return choice->alternatives->len > 0;
 }
 
+static bool only_dropped_code_writes(const Tiling *tiling, const Storage *storage)
+{
+    EACH (Access, access, storage->accesses) {
+        bool dropped = false;
+        EACH (Piece, piece, tiling->pieces)
+            dropped |= piece->kind == PIECE_DROPPED && access->stack->len &&
+                       is_within(tiling->site->body, piece->span, g_array_index(access->stack, Frame, 0).where);
+        if (access->writes && !dropped)
+            return false;
+    }
+    return !storage->ran && storage->accesses->len > 0;
+}
+
 static Evidence storage_evidence(const Tiling *tiling, Offer *offer, const Storage *storage)
 {
     const Site *site = tiling->site;
@@ -222,6 +287,8 @@ static Evidence storage_evidence(const Tiling *tiling, Offer *offer, const Stora
         return EVIDENCE_PROVEN;
     if (site_header_advances(site, storage))
         return offer_answer(offer, site, storage) ? EVIDENCE_PROVEN : EVIDENCE_NONE;
+    if (only_dropped_code_writes(tiling, storage))
+        return EVIDENCE_GUARDED;
     if (storage->role == ROLE_DISJOINT)
         return !storage->ran && has_hazard(site->loop, storage, true) ? EVIDENCE_GUARDED : EVIDENCE_NONE;
     const Decl *root = site_root(site, storage);
@@ -241,8 +308,10 @@ Offer *tiling_offer(const Tiling *tiling, const char *shape, const char *argumen
     g_autoptr(Offer) offer = offer_new(site, shape, argument);
     offer->evidence = nest->guards->len ? EVIDENCE_GUARDED : EVIDENCE_PROVEN;
     EACH (Hazard, hazard, site->loop->hazards)
-        if (!hazard->storage || !nest_orders(nest, hazard->storage->path))
+        if (!nest_orders_hazard(nest, hazard))
             offer->evidence = MIN(offer->evidence, hazard->guard ? EVIDENCE_GUARDED : EVIDENCE_NONE);
+    EACH (Callee, callee, tiling->callees)
+        offer->evidence = MIN(offer->evidence, callee->evidence);
     EACH (Storage, storage, site->loop->storage) {
         Evidence evidence = storage_evidence(tiling, offer, storage);
         if (evidence == EVIDENCE_NONE && nest->ordered->len && storage->role == ROLE_SCRATCH && !storage->live_out)

@@ -2,12 +2,13 @@
 // one row of a tile. A tile may run once those above it and to its left have.
 #pragma once
 
-#include "moves/pieces.h"
+#include "moves/callee.h"
 
 typedef struct {
     const Site *site;
     GPtrArray *pieces;  // Piece
-    GPtrArray *headers; // LoopHeader, for each PIECE_LOOP in turn
+    GPtrArray *headers; // LoopHeader, for each of the nest's loops; NULL for one that is called
+    GPtrArray *callees; // Callee, for each PIECE_CALL in turn
     NestSlant slant;
     bool plain;     // every row has the same columns, and nothing else runs in it
     double columns; // in a row, by the profile
@@ -18,6 +19,8 @@ typedef struct {
     guint bands, strips;
 } Tiles;
 
+// The Callee of a PIECE_CALL.
+const Callee *tiling_callee(const Tiling *tiling, const Piece *piece);
 // NULL if the loop has no such table, or its text does not fit; the latter adds a reason to the loop.
 Tiling *tiling_new(const Site *site);
 void tiling_free(Tiling *tiling);

@@ -7,22 +7,22 @@
 #define BARRIER_SECONDS 1e-6
 // Starting on a row anew: the loop's branch, and the first misses before the prefetcher takes over.
 #define SEGMENT_SECONDS 2e-8
-#define MOST_TILES 64
+#define MOST_TILES 256
 #define ALTERNATIVES 4
 
 static const char wavefront_template[] =
     "${before}\n"
     "${parallel}\n"
     "{\n"
-    "\tlong ${front}, ${band};\n"
+    "\tlong ${front}, ${strip};\n"
     "\t${start}\n"
     "\tfor (${front} = 0; ${front} < ${bands} + ${strips} - 1; ${front}++) {\n"
     "\t\t#pragma omp for schedule(static, 1)\n"
-    "\t\tfor (${band} = 0; ${band} < ${bands}; ${band}++) {\n"
-    "\t\t\tconst long ${strip} = ${front} - ${band};\n"
+    "\t\tfor (${strip} = 0; ${strip} < ${strips}; ${strip}++) {\n"
+    "\t\t\tconst long ${band} = ${front} - ${strip};\n"
     "\t\t\tconst long ${top} = ${rows} * ${band} / ${bands}, ${bottom} = ${rows} * (${band} + 1) / ${bands};\n"
     "\t\t\t${columns}\n"
-    "\t\t\tif (${strip} < 0 || ${strip} >= ${strips})\n"
+    "\t\t\tif (${band} < 0 || ${band} >= ${bands})\n"
     "\t\t\t\tcontinue;\n"
     "\t\t\t${header} {\n"
     "\t\t\t\t${row}\n"
@@ -33,27 +33,32 @@ static const char wavefront_template[] =
     "}\n"
     "${after}\n";
 
+static const char bands_template[] = "const long ${bands} = ${rows} > 0 && ${rows} < ${count} ? ${rows} : ${count};\n";
+
 // The predicted time of one sweep, as a fraction of the original's.
 static double sweep_time(const Tiling *tiling, Tiles tiles)
 {
     const Site *site = tiling->site;
     double threads = MAX(site->context->threads, 1), rows = MAX(site_trips(site), 1), columns = MAX(tiling->columns, 1);
     double seconds = MAX(site_iteration_seconds(site) * rows, 1e-9), skew = tiling->slant.skew;
-    double height = MAX(rows / (threads * tiles.bands), 1);
-    double width = MAX((columns + skew * rows) / (threads * tiles.strips), 1);
-    // Each band starts a tile later than the one above it, and bands of unequal work wait for each other.
-    double idle = (threads - 1) * (width + skew * height) / columns + (site->loop->uneven ? 1.0 / tiles.bands : 0);
+    double bands = MIN(threads * tiles.bands, rows), strips = threads * tiles.strips;
+    double width = MAX((columns + skew * rows) / strips, 1);
+    // Threads wait while the first diagonals grow and the last ones shrink. With a slant, every diagonal may be odd.
+    double idle = (threads - 1) * (skew > 0 ? (width + skew * rows / bands) / columns : 1 / MAX(bands, strips));
+    idle += site->loop->uneven ? 1.0 / tiles.strips : 0;
     double segments = SEGMENT_SECONDS * rows * columns / width;
-    double barriers = BARRIER_SECONDS * threads * (tiles.bands + tiles.strips);
-    return (1 + idle + segments / seconds) / MIN(threads, rows) + barriers / seconds;
+    double barriers = BARRIER_SECONDS * (bands + strips);
+    return (1 + idle + segments / seconds) / MIN(threads, MIN(rows, columns)) + barriers / seconds;
 }
 
 // The best few, among sizes that differ enough to tell apart.
 static Choice *choose_tiles(const Tiling *tiling)
 {
     Choice *choice = choice_new(MOVE_TUNE, "tiles");
-    for (guint bands = 1; bands <= MOST_TILES; bands *= 4)
-        for (guint strips = 2; strips <= MOST_TILES; strips *= 2)
+    // More bands than rows change nothing.
+    double most_bands = MIN(MOST_TILES, MAX(4 * site_trips(tiling->site) / MAX(tiling->site->context->threads, 1), 2));
+    for (guint bands = 1; bands < most_bands; bands *= 4)
+        for (guint strips = 1; strips <= MOST_TILES; strips *= 4)
             tiles_propose(choice, (Tiles){bands, strips}, sweep_time(tiling, (Tiles){bands, strips}));
     g_array_set_size(choice->alternatives, ALTERNATIVES);
     return choice;
@@ -86,7 +91,7 @@ static void render_wavefront(const Site *site, const LoopPlan *plan, Rewrite *re
     const char *top = region_name(region, "top"), *bottom = region_name(region, "bottom");
     const char *rows = region_trips(region), *front = region_name(region, "front");
     g_autofree char *count = tiles_count(region, tiles_of(plan).bands);
-    region_declare(region, PART_BEFORE, g_strdup_printf("const long %s = %s;\n", bands, count));
+    region_declare(region, PART_BEFORE, code_fill(bands_template, "bands", bands, "rows", rows, "count", count, NULL));
     const char *first = counter_first(region, counter_of_header(region));
     g_autofree char *header = slice_numbered(site->header, first, top, bottom),
                     *row = tiling_row(tiling, region, &strip);
