@@ -356,6 +356,16 @@ static Nest *study_table(const Footprint *footprint, const GPtrArray *groups, GA
     return settlement->open || settlement->rests_on_trace ? NULL : g_steal_pointer(&nest);
 }
 
+// A flat loop beside nests may set their boundary, and then counts along another dimension.
+static Nest *study_deep(const Footprint *footprint, const GPtrArray *groups, GArray *inners)
+{
+    guint count = inners->len;
+    for (guint i = count; i-- > 0;)
+        if (!g_array_index(inners, Inner, i).loop->children->len)
+            g_array_remove_index(inners, i);
+    return inners->len < count ? study_table(footprint, groups, inners) : NULL;
+}
+
 static void mirror(Algebra *algebra, Inner *inner)
 {
     const Poly *start = inner->start;
@@ -387,6 +397,7 @@ Nest *nest_study(const Footprint *footprint, const GPtrArray *groups)
         return NULL;
     g_autoptr(GArray) own = find_inners(footprint->walk, false);
     Nest *nest = study_table(footprint, groups, own);
+    nest = nest ? nest : study_deep(footprint, groups, own);
     nest = nest ? nest : study_calls(footprint, groups, true);
     return nest ? nest : study_calls(footprint, groups, false);
 }

@@ -113,12 +113,64 @@ static bool find_split(Meeting *meeting, const Poly *equation, AtomId stride, bo
     return false;
 }
 
+// The length of the array, if the fact and the next keep an index inside it; the index is then the fact's. Else 0.
+static gint64 length_at(Algebra *algebra, const Fact *fact)
+{
+    if (!fact->next || fact->kind != FACT_IN_ARRAY || fact->next->kind != FACT_IN_ARRAY)
+        return 0;
+    const Poly *last = poly_add(algebra, fact->poly, fact->next->poly);
+    return poly_is_constant(last) ? last->constant + 1 : 0;
+}
+
+static bool couples_counters(const Fact *facts)
+{
+    for (; facts; facts = facts->next)
+        if (facts->kind == FACT_IN_ARRAY && facts->poly->count > 1)
+            return true;
+    return false;
+}
+
+// Takes the last dimension off `*equation`, if both accesses index an array of one length there. Returns the
+// difference of those indices, or NULL.
+static const Poly *peel_dimension(const Meeting *meeting, const Poly **equation)
+{
+    Walk *walk = meeting->known->walk;
+    for (const Fact *a = meeting->first.facts; a; a = a->next) {
+        gint64 length = length_at(walk->algebra, a);
+        for (const Fact *b = meeting->second.facts; length > 1 && b; b = b->next) {
+            if (length_at(walk->algebra, b) != length)
+                continue;
+            const Poly *low = poly_subtract(walk->algebra, a->poly, known_other(walk, b->poly));
+            const Poly *rest = poly_subtract(walk->algebra, *equation, low);
+            const Poly *high = rest && low->count ? poly_divide_exactly(walk->algebra, rest, length) : NULL;
+            if (high) {
+                *equation = high;
+                return low;
+            }
+        }
+    }
+    return NULL;
+}
+
+// Rounding alone tells the dimensions of `a[i][j]` apart, but not once `j` counts from `i`.
+static bool can_meet_by_dimension(Meeting *meeting, const GPtrArray *equations)
+{
+    if (!couples_counters(meeting->first.facts) && !couples_counters(meeting->second.facts))
+        return true;
+    g_autoptr(GPtrArray) parts = g_ptr_array_copy((GPtrArray *)equations, NULL, NULL);
+    const Poly *rest = meeting->equation;
+    for (const Poly *low; parts->len < MOST_DIMENSIONS && (low = peel_dimension(meeting, &rest));)
+        g_ptr_array_add(parts, (void *)low);
+    g_ptr_array_add(parts, (void *)rest);
+    return rest == meeting->equation || known_can_be_zero(meeting->known, parts);
+}
+
 // Whether the equations can hold while `order`, if any, is at least zero.
 static bool can_meet(Meeting *meeting, GPtrArray *equations, const Poly *order, bool assume)
 {
     GPtrArray *system = meeting->known->system;
     g_ptr_array_add(system, (void *)order);
-    bool feasible = known_can_be_zero(meeting->known, equations);
+    bool feasible = known_can_be_zero(meeting->known, equations) && can_meet_by_dimension(meeting, equations);
     for (guint i = 0; feasible && i < equations->len && equations->len < MOST_DIMENSIONS; i++) {
         AtomId stride = find_stride(meeting->known->walk, equations->pdata[i]);
         Split split;

@@ -144,7 +144,7 @@ static bool is_fresh(const Node *use, const Node *loop)
     return false;
 }
 
-static bool read_later(const Site *site, const Decl *variable)
+bool counter_read_later(const Site *site, const Decl *variable)
 {
     if (decl_inside(variable, site->statement))
         return false;
@@ -156,7 +156,7 @@ static bool read_later(const Site *site, const Decl *variable)
         return true;
     g_autoptr(GPtrArray) uses = node_uses(function, variable);
     EACH (Node, use, uses)
-        if (node_inside(use, site->statement) ? !site->header->start || variable != site->header->counter.variable
+        if (node_inside(use, site->statement) ? !site->header || !site->header->start || variable != site->header->counter.variable
                                               : !is_fresh(use, site->statement))
             return true;
     return false;
@@ -164,7 +164,7 @@ static bool read_later(const Site *site, const Decl *variable)
 
 void counter_finish(Region *region, Counter *counter)
 {
-    if (!read_later(region->site, counter->variable))
+    if (!counter_read_later(region->site, counter->variable))
         return;
     g_autofree char *value = counter_value(region, counter, region_trips(region));
     region_add(region, PART_AFTER, g_strdup_printf("%s = %s;\n", counter->variable->name, value));

@@ -23,6 +23,8 @@ Counter *counter_add_advance(Region *region, const Advance *advance);
 const char *counter_first(Region *region, Counter *counter);
 // Its value after `count` iterations; `count` is an operand.
 char *counter_value(Region *region, Counter *counter, const char *count);
+// Whether the value that the loop leaves in the variable may be read.
+bool counter_read_later(const Site *site, const Decl *variable);
 // Gives the variable the value that the original loop leaves in it, if that may be read.
 void counter_finish(Region *region, Counter *counter);
 // The declaration of a range-for's variable for iteration `index`.

@@ -71,10 +71,29 @@ GPtrArray *pieces_new(const Site *site, PieceRule rule, const void *data)
     return pieces_of(site->body, rule, data);
 }
 
+static char *quote_lines(const SourceFile *file, Span span)
+{
+    span = trimmed(file, span);
+    g_autofree char *code = code_quote(file, span, NULL);
+    return g_strconcat(code, span.begin < span.end ? "\n" : "", NULL);
+}
+
+char *piece_quote_comments(const Piece *piece)
+{
+    const Node *first = piece_first(piece);
+    // One that ends the loop's header has another indentation than those below it.
+    guint middle = MIN(source_after_comments(first->file, piece->span.begin), first->span.begin);
+    g_autofree char *beside = quote_lines(first->file, (Span){piece->span.begin, middle});
+    g_autofree char *below = quote_lines(first->file, (Span){middle, first->span.begin});
+    return g_strconcat(beside, below, NULL);
+}
+
 char *piece_quote(const Piece *piece, const Edits *edits)
 {
-    g_autofree char *code = code_quote(piece_first(piece)->file, piece->span, edits);
-    return g_strconcat(code, "\n", NULL);
+    const Node *first = piece_first(piece);
+    g_autofree char *comments = piece_quote_comments(piece);
+    g_autofree char *code = code_quote(first->file, (Span){first->span.begin, piece->span.end}, edits);
+    return g_strconcat(comments, code, "\n", NULL);
 }
 
 GPtrArray *pieces_variables(const GPtrArray *pieces)
@@ -170,6 +189,13 @@ bool pieces_confine(const GPtrArray *pieces, const Decl *variable, bool given)
         needed |= piece_needs(piece, variable);
     }
     return !needed || (given && !changed);
+}
+
+bool access_within(const Access *access, const SourceFile *file, Span span)
+{
+    Location where = access->stack->len ? g_array_index(access->stack, Frame, 0).where : access->where;
+    guint offset = where.file == file->name ? source_offset(file, where) : G_MAXUINT;
+    return span.begin <= offset && offset < span.end;
 }
 
 bool variable_is_lent(const Node *node, const Decl *variable)

@@ -26,6 +26,8 @@ GPtrArray *pieces_new(const Site *site, PieceRule rule, const void *data);
 GPtrArray *pieces_of(Node *body, PieceRule rule, const void *data);
 // As code, with a final line end.
 char *piece_quote(const Piece *piece, const Edits *edits);
+// Only the comments above its first statement.
+char *piece_quote_comments(const Piece *piece);
 // The variables (Decl) that the pieces' own statements declare. The array borrows them.
 GPtrArray *pieces_variables(const GPtrArray *pieces);
 
@@ -43,6 +45,8 @@ bool piece_needs(const Piece *piece, const Decl *variable);
 // Whether a tile, which runs the repeated pieces and some iterations of the others, sees the values of a scalar that
 // the whole did. `given`: it has the same value whenever the pieces start.
 bool pieces_confine(const GPtrArray *pieces, const Decl *variable, bool given);
+// Whether the access, or the call that leads to it, stands in that part of the loop's own text.
+bool access_within(const Access *access, const SourceFile *file, Span span);
 // Whether the text below `node` hands on the variable's address.
 bool variable_is_lent(const Node *node, const Decl *variable);
 bool variable_is_scalar(const Decl *variable);

@@ -19,7 +19,7 @@ static char *spell_children(const Flow *flow, const Node *node, const Activation
         if (child->span.begin == child->span.end)
             return NULL; // a default argument
         g_autofree char *part = invariant_spell(flow, child, inside);
-        if (!part || child->span.begin < done)
+        if (!part || child->span.begin < done || child->span.end > node->span.end)
             return NULL;
         g_string_append_len(text, node->file->text + done, child->span.begin - done);
         g_string_append(text, part);

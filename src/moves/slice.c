@@ -29,6 +29,12 @@ LoopHeader *slice_header_new(Node *loop)
     return !stride && wide && counter->scope == SCOPE_LOCAL ? g_steal_pointer(&header) : NULL;
 }
 
+bool slice_same_range(const LoopHeader *a, const LoopHeader *b)
+{
+    return node_equal(a->start, b->start) && node_equal(a->bound, b->bound) && a->comparison == b->comparison &&
+           a->downward == b->downward;
+}
+
 static char *signed_operand(const Node *value)
 {
     g_autofree char *text = node_operand_text(value);

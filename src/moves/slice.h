@@ -7,6 +7,7 @@
 bool slice_runs_through(const Node *loop, bool may_continue);
 // The header of a `for` that OpenMP could take, with an integer that goes up or down by one; otherwise NULL.
 LoopHeader *slice_header_new(Node *loop);
+bool slice_same_range(const LoopHeader *a, const LoopHeader *b);
 // The counter's first value, and the one at which it stops; as operands.
 char *slice_start(const LoopHeader *header);
 char *slice_end(const LoopHeader *header);

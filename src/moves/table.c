@@ -5,6 +5,7 @@
     ROW(parallel)                                                                                                      \
     ROW(interchange)                                                                                                   \
     ROW(wavefront)                                                                                                     \
+    ROW(team)                                                                                                          \
     ROW(queue)                                                                                                         \
     ROW(strip)                                                                                                         \
     ROW(streams)                                                                                                       \

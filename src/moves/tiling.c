@@ -72,11 +72,11 @@ static bool is_ruled_out(const Site *site, const Node *statement)
         !node_invariant(node_child(statement, 0), site->statement))
         return false;
     g_autofree char *condition = node_operand_text(node_child(statement, 0));
-    g_autofree char *denial = g_strconcat("!", condition, NULL), *zero = g_strconcat(condition, " == 0", NULL);
+    g_autofree char *denial = g_strconcat("!", condition, NULL);
     EACH (Hazard, hazard, site->loop->hazards)
         if (hazard->kind == HAZARD_UNTRIED && hazard->guard && hazard->guard->kind == GUARD_CONDITION &&
             !nest_orders_hazard(site->loop->nest, hazard) &&
-            (g_str_equal(hazard->guard->condition, denial) || g_str_equal(hazard->guard->condition, zero)))
+            g_str_equal(hazard->guard->condition, denial))
             return true;
     return false;
 }
@@ -167,12 +167,6 @@ static bool refuse_variable(const Site *site, const char *name)
     return false;
 }
 
-static bool has_same_range(const LoopHeader *a, const LoopHeader *b)
-{
-    return node_equal(a->start, b->start) && node_equal(a->bound, b->bound) && a->comparison == b->comparison &&
-           a->downward == b->downward;
-}
-
 static bool is_plain(const Tiling *tiling)
 {
     const Node *outer = tiling->site->statement;
@@ -180,7 +174,7 @@ static bool is_plain(const Tiling *tiling)
         if (piece->kind == PIECE_ONCE || piece->kind == PIECE_CALL)
             return false;
     EACH (LoopHeader, header, tiling->headers)
-        if (!has_same_range(header, tiling->headers->pdata[0]) || tiling->slant.shift[2 * header_index + 1] ||
+        if (!slice_same_range(header, tiling->headers->pdata[0]) || tiling->slant.shift[2 * header_index + 1] ||
             !node_invariant(header->start, outer) || !node_invariant(header->bound, outer))
             return false;
     return tiling->slant.skew == 0;
@@ -272,8 +266,7 @@ static bool only_dropped_code_writes(const Tiling *tiling, const Storage *storag
     EACH (Access, access, storage->accesses) {
         bool dropped = false;
         EACH (Piece, piece, tiling->pieces)
-            dropped |= piece->kind == PIECE_DROPPED && access->stack->len &&
-                       is_within(tiling->site->body, piece->span, g_array_index(access->stack, Frame, 0).where);
+            dropped |= piece->kind == PIECE_DROPPED && access_within(access, tiling->site->file, piece->span);
         if (access->writes && !dropped)
             return false;
     }

@@ -2,7 +2,7 @@
 // RUN: %fresh && cp %s . && gcc tiles.c -o original
 // RUN: %heddle tune tiles.c --args=60 --tolerance 0 --threads 2 --budget 1 \
 // RUN:   $(grep -n '/\* force' tiles.c | sed -E 's/:.*force (.*) \*.*/=\1/; s/^/--force=tiles.c:/')
-// RUN: patch -p1 < heddle-out/heddle.patch && grep -v '// [A-Z]*:' tiles.c | FileCheck %s
+// RUN: patch -p1 < heddle-out/heddle.patch && grep -v '// [A-Z-]*:' tiles.c | FileCheck %s
 // RUN: for n in 0 1 2 3 5 37; do ./original $n; done > expected
 // RUN: for build in 'gcc -fopenmp' 'clang-19 -fopenmp' 'gcc -Wno-unknown-pragmas'; do \
 // RUN:   $build -O1 -Wall -Werror -Wno-comment tiles.c -o new || exit 1; \
@@ -12,7 +12,7 @@
 
 enum { N = 64 };
 static unsigned a[N][N], b[N][N], cube[N][N][N], plane[N][N], x[N];
-static int verbose, reports;
+static int verbose;
 
 static void show(const char *name)
 {
@@ -121,14 +121,14 @@ static void substitute(int n, int k, unsigned (*v)[N][N]);
 
 // The loop in `prepare` runs the other way, and a statement that never runs is left out.
 // CHECK-LABEL: void planes(
-// CHECK: if (verbose == 0)
-// CHECK-NOT: reports++
+// CHECK: if (!verbose)
+// CHECK-NOT: printf
 // CHECK: prepare_part(n, k, -right{{.*}} + 1, -left{{.*}} + 1);
 static void planes(int n)
 {
     for (int k = n - 1; k >= 0; k--) { /* force wavefront */
         if (verbose)
-            reports++;
+            printf("plane %d\n", k);
         prepare(n, k);
         substitute(n, k, cube);
     }
@@ -181,6 +181,5 @@ int main(int argc, char **argv)
     for (int t = 0; t < 7; t++) /* force wavefront */
         relax(n, a, b);
     show("relax");
-    printf("%d\n", reports);
     return 0;
 }
