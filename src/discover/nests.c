@@ -8,7 +8,7 @@ static bool needs_tiles(const Loop *loop)
     EACH (Storage, storage, loop->storage)
         if (storage->role == ROLE_REDUCTION && g_strrstr(storage->name, "[]"))
             return true;
-    return loop->evidence == EVIDENCE_NONE;
+    return !pattern_is_parallel(loop->pattern);
 }
 
 static Nest *nest_of_all(const GPtrArray *copies)

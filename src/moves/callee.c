@@ -219,8 +219,9 @@ static void split_function(const Callee *callee, Rewrite *rewrite, const char *n
     g_autofree char *variant =
         code_fill(variant_template, "function", function->name, "from", from, "to", to, "signature", signature, NULL);
     // The nest may have been its only caller.
-    g_autofree char *whole = code_fill(whole_template, "unused", function->decl->internal ? "__attribute__((unused)) " : "",
-                                       "signature", original, "name", name, "arguments", arguments->str, NULL);
+    g_autofree char *whole =
+        code_fill(whole_template, "unused", function->decl->internal ? "__attribute__((unused)) " : "", "signature",
+                  original, "name", name, "arguments", arguments->str, NULL);
     edits_include(rewrite->edits, function, "<limits.h>");
     write_in_place(rewrite, file, head, "", variant);
     write_in_place(rewrite, file, (Span){function->span.end, function->span.end}, file->newline, whole);

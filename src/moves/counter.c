@@ -156,8 +156,9 @@ bool counter_read_later(const Site *site, const Decl *variable)
         return true;
     g_autoptr(GPtrArray) uses = node_uses(function, variable);
     EACH (Node, use, uses)
-        if (node_inside(use, site->statement) ? !site->header || !site->header->start || variable != site->header->counter.variable
-                                              : !is_fresh(use, site->statement))
+        if (node_inside(use, site->statement)
+                ? !site->header || !site->header->start || variable != site->header->counter.variable
+                : !is_fresh(use, site->statement))
             return true;
     return false;
 }

@@ -107,7 +107,8 @@ static bool render_out(Region *region, const LoopPlan *plan)
     g_autoptr(Tiling) tiling = tiling_new(site);
     if (!tiling || !site->loop->nest->upright)
         return false;
-    region_comment(region, "The inner iterations are independent, so a thread takes a strip of them through every `%s`.",
+    region_comment(region,
+                   "The inner iterations are independent, so a thread takes a strip of them through every `%s`.",
                    site->header->counter.variable->name);
     g_auto(Strip) strip = tiling_emit(tiling, region, plan);
     g_autoptr(Edits) edits = edits_new();

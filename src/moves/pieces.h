@@ -19,8 +19,8 @@ typedef struct {
 
 typedef PieceKind (*PieceRule)(const Node *statement, const void *data);
 
-// The Pieces of the loop's body; neighbours of one kind are joined, but for loops and calls. NULL if the body cannot be cut: it
-// has a label or a static variable, or a macro or directive reaches across its statements.
+// The Pieces of the loop's body; neighbours of one kind are joined, but for loops and calls. NULL if the body cannot be
+// cut: it has a label or a static variable, or a macro or directive reaches across its statements.
 GPtrArray *pieces_new(const Site *site, PieceRule rule, const void *data);
 // Likewise for the statements of a function's body, or any other.
 GPtrArray *pieces_of(Node *body, PieceRule rule, const void *data);

@@ -200,7 +200,8 @@ static bool can_hoist(const Team *team, const Node *declaration)
         if (variable->kind != NODE_VARIABLE || !variable_is_scalar(variable->decl))
             return false;
         g_autofree char *declarator = type_declare(variable->type, variable->decl->name);
-        if (!declarator || strstr(declarator, "auto ") || node_find_outer(team->site->statement, variable->decl->name) ||
+        if (!declarator || strstr(declarator, "auto ") ||
+            node_find_outer(team->site->statement, variable->decl->name) ||
             (team->counter && team->counter->name == variable->decl->name))
             return false;
     }
@@ -270,7 +271,7 @@ static bool header_is_fixed(const Team *team)
 
 static void offer_team(const Site *site, GPtrArray *offers)
 {
-    bool stepwise = site->loop->evidence == EVIDENCE_NONE && site->loop->iterations > 0;
+    bool stepwise = site->loop->pattern >= PATTERN_PIPELINE && site->loop->iterations > 0;
     g_autoptr(Team) team = stepwise ? team_new(site) : NULL;
     if (!team)
         return;
@@ -354,11 +355,12 @@ static void render_team(const Site *site, const LoopPlan *plan, Rewrite *rewrite
     if (outer && counter_read_later(site, team->counter))
         keep_counter(region, team->counter);
     g_autofree char *clause = outer ? g_strdup_printf(" private(%s)", team->counter->name) : NULL;
-    g_autofree char *header = code_quote(site->file, header_span(site->statement), NULL), *body = body_code(team, region);
+    g_autofree char *header = code_quote(site->file, header_span(site->statement), NULL),
+                    *body = body_code(team, region);
     g_autofree char *before = region_part(region, PART_BEFORE), *after = region_part(region, PART_AFTER);
     g_autofree char *end = region_part(region, PART_THREAD_END);
-    g_autofree char *code = code_fill(team_template, "before", before, "private", clause, "header", header, "body", body,
-                                      "end", end, "after", after, NULL);
+    g_autofree char *code = code_fill(team_template, "before", before, "private", clause, "header", header, "body",
+                                      body, "end", end, "after", after, NULL);
     g_autofree char *scoped = code_fill(team->hoisted->len ? "{\n\t${code}\n}\n" : "${code}\n", "code", code, NULL);
     code_replace(rewrite->edits, site->statement, scoped, *before && !team->hoisted->len);
 }

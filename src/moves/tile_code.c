@@ -232,7 +232,8 @@ Strip tiling_emit(const Tiling *tiling, Region *region, const LoopPlan *plan)
 
 static char *clipped_header(const Tiling *tiling, Region *region, guint index, const Strip *strip)
 {
-    g_autofree char *first = counter_at(tiling, index, strip->left, 0), *end = counter_at(tiling, index, strip->right, 0);
+    g_autofree char *first = counter_at(tiling, index, strip->left, 0),
+                    *end = counter_at(tiling, index, strip->right, 0);
     return slice_clipped(tiling->headers->pdata[index], region->rewrite, first, end);
 }
 
@@ -252,9 +253,8 @@ static char *loop_code(const Tiling *tiling, Region *region, const Piece *piece,
         tiling->plain && loop_plan_find(region->plan, "swap") ? swap_new_inside(tiling->site, header->loop) : NULL;
     if (swap)
         return swap_code(swap, region, NULL, strip->left, strip->right);
-    g_autofree char *text = tiling->plain
-                                ? slice_numbered(header, NULL, strip->left, strip->right)
-                                : clipped_header(tiling, region, index, strip);
+    g_autofree char *text = tiling->plain ? slice_numbered(header, NULL, strip->left, strip->right)
+                                          : clipped_header(tiling, region, index, strip);
     edits_replace(region->body, tiling->site->file, header_span(header->loop), text);
     return piece_quote(piece, region->body);
 }

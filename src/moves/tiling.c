@@ -75,8 +75,7 @@ static bool is_ruled_out(const Site *site, const Node *statement)
     g_autofree char *denial = g_strconcat("!", condition, NULL);
     EACH (Hazard, hazard, site->loop->hazards)
         if (hazard->kind == HAZARD_UNTRIED && hazard->guard && hazard->guard->kind == GUARD_CONDITION &&
-            !nest_orders_hazard(site->loop->nest, hazard) &&
-            g_str_equal(hazard->guard->condition, denial))
+            !nest_orders_hazard(site->loop->nest, hazard) && g_str_equal(hazard->guard->condition, denial))
             return true;
     return false;
 }
