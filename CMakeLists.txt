@@ -36,6 +36,7 @@ target_link_libraries(heddle PRIVATE heddle_core)
 install(TARGETS heddle DESTINATION bin)
 install(DIRECTORY ${CMAKE_BINARY_DIR}/lib/heddle DESTINATION lib USE_SOURCE_PERMISSIONS OPTIONAL)
 
+include(cmake/report.cmake)
 include(cmake/trial.cmake)
 include(cmake/executor.cmake)
 include(cmake/store.cmake)

@@ -2,10 +2,13 @@
 #include "cli/commands.h"
 
 #include "base/each.h"
+#include "base/files.h"
 #include "base/progress.h"
 #include "model/loop_json.h"
 #include "model/overview.h"
 #include "report/annotation.h"
+#include "report/page.h"
+#include "report/sarif.h"
 #include "report/scan.h"
 #include "search/survey.h"
 
@@ -105,26 +108,58 @@ static void print_json(const Survey *survey, const GPtrArray *verdicts, GBytes *
     json_decref(json);
 }
 
+static void print_sarif(const Result *scan, Listing *listing, bool profiled)
+{
+    json_auto_t *json = report_sarif(scan, listing, profiled);
+    json_dumpf(json, stdout, RESULT_JSON_FLAGS);
+    putchar('\n');
+}
+
+// The report of a tuning cost more, and belongs with its patch, so a scan's goes beside it.
+static bool write_page(const Result *scan, Listing *listing, const Options *options, GError **error)
+{
+    g_autofree char *tuned = g_build_filename(options->out, "result.json", NULL);
+    const char *name = g_file_test(tuned, G_FILE_TEST_EXISTS) ? "scan.html" : "report.html";
+    g_autofree char *path = g_build_filename(options->out, name, NULL);
+    g_autofree char *page = report_scan_page(scan, listing, !options->static_only);
+    if (!files_write(path, page, -1, error))
+        return false;
+    progress_step("wrote %s", path);
+    return true;
+}
+
+static Result *gather(const Survey *survey, const Options *options)
+{
+    Result *scan = result_new();
+    scan->root = g_strdup(project_root(survey->project));
+    scan->threads = survey->moves.threads;
+    scan->options = options_to_json(options);
+    g_ptr_array_extend_and_steal(scan->verdicts, judge_loops(survey, options->all || options->static_only));
+    return scan;
+}
+
 int cli_scan(const Options *options, GError **error)
 {
     g_autoptr(Survey) survey = survey_open(options, error);
     if (!survey || !discover(survey, options, error))
         return 1;
-    g_autoptr(GPtrArray) verdicts = judge_loops(survey, options->all || options->static_only);
+    g_autoptr(Result) scan = gather(survey, options);
+    g_autoptr(Listing) listing = listing_new(scan->root, options->directory);
     g_autoptr(GBytes) patch = NULL;
-    if (options->annotate && !(patch = annotate(survey, verdicts, error)))
+    if (options->annotate && !(patch = annotate(survey, scan->verdicts, error)))
         return 1;
 
     progress_clear();
     if (options->json) {
-        print_json(survey, verdicts, patch);
+        print_json(survey, scan->verdicts, patch);
+    } else if (options->sarif) {
+        print_sarif(scan, listing, !options->static_only);
     } else if (patch) {
         if (g_bytes_get_size(patch))
             fwrite(g_bytes_get_data(patch, NULL), 1, g_bytes_get_size(patch), stdout);
     } else {
-        g_autoptr(Listing) listing = listing_new(project_root(survey->project), options->directory);
-        g_autofree char *report = report_scan(verdicts, listing, survey->moves.threads, !options->static_only);
+        g_autofree char *report = report_scan(scan->verdicts, listing, scan->threads, !options->static_only);
         fputs(report, stdout);
     }
-    return 0;
+    return options_given(options, "out") && !write_page(scan, listing, options, error);
 }

@@ -17,7 +17,8 @@ typedef enum {
 } Outcome;
 
 typedef struct {
-    const Loop *loop; // borrowed
+    const Loop *loop;   // borrowed
+    unsigned last_line; // of the loop's statement; 0 if unknown
     Outcome outcome;
     const Reason *reason; // borrowed: the loop's chief one; may be NULL
     Evidence evidence;    // of `plan`; none without one

@@ -213,6 +213,7 @@ const OptionRow option_table[] = {
     {"static", NULL, OPTION_FLAG, AT(static_only), FOR_SCAN, &boolean, NULL, "do not run the program"},
     {"annotate", NULL, OPTION_FLAG, AT(annotate), FOR_SCAN, &boolean, NULL,
      "give a patch that marks each loop with its pattern"},
+    {"sarif", NULL, OPTION_FLAG, AT(sarif), FOR_SCAN, &boolean, NULL, "print SARIF, for editors and code review"},
     {"reverse", NULL, OPTION_FLAG, AT(reverse), FOR_APPLY, &boolean, NULL, "take the patch back"},
     {"json", NULL, OPTION_FLAG, AT(json), FOR_ALL, &boolean, NULL, "print the result as JSON"},
     {"help", NULL, OPTION_FLAG, AT(help), FOR_ALL, &boolean, NULL, "show this help"},

@@ -19,6 +19,8 @@ static const struct {
     {"args", "run", "put the arguments in the --run command"},
     {"cflags", "build", "put the flags in the build command"},
     {"libs", "build", "put the libraries in the build command"},
+    {"sarif", "json", "each is a format for the whole output"},
+    {"sarif", "annotate", "each is a format for the whole output"},
     {"reproducible", "allow-races", "a race can change the result"},
 };
 

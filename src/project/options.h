@@ -64,6 +64,7 @@ typedef struct {
     bool all;
     bool static_only; // --static
     bool annotate;
+    bool sarif;
     bool trace_all;
     bool json;
     bool reverse;

@@ -1,12 +1,13 @@
 #include "report/diagnostic.h"
 
 #include "base/files.h"
+#include "base/strings.h"
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 struct Listing {
     char *root, *directory;
-    GHashTable *files; // interned name -> its lines (GStrv); none for a file that cannot be read
+    GHashTable *files; // interned name -> its lines (char *); none for a file that cannot be read
 };
 
 Listing *listing_new(const char *root, const char *directory)
@@ -14,7 +15,7 @@ Listing *listing_new(const char *root, const char *directory)
     Listing *listing = g_new0(Listing, 1);
     listing->root = g_strdup(root);
     listing->directory = g_strdup(directory);
-    listing->files = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_strfreev);
+    listing->files = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     return listing;
 }
 
@@ -33,40 +34,48 @@ char *listing_file(const Listing *listing, const char *file)
     return g_strdup(below ? below : path);
 }
 
-// The bytes of a line, or NULL.
-static const char *listing_line(Listing *listing, Location where)
+static const char *raw_line(Listing *listing, Location where)
 {
-    GStrv lines = g_hash_table_lookup(listing->files, where.file);
+    GPtrArray *lines = g_hash_table_lookup(listing->files, where.file);
     if (!lines) {
         g_autofree char *path = g_canonicalize_filename(where.file, listing->root);
         g_autofree char *text = NULL;
-        lines = g_strsplit(g_file_get_contents(path, &text, NULL, NULL) ? text : "", "\n", -1);
+        // As for the compiler, a lone CR ends a line too.
+        g_auto(GStrv) parts =
+            g_regex_split_simple("\r\n?|\n", g_file_get_contents(path, &text, NULL, NULL) ? text : "", G_REGEX_RAW, 0);
+        lines = strings_new();
+        strings_add_all(lines, (const char *const *)parts);
         g_hash_table_insert(listing->files, (gpointer)where.file, lines);
     }
-    return where.line >= 1 && where.line <= g_strv_length(lines) ? lines[where.line - 1] : NULL;
+    return where.line >= 1 && where.line <= lines->len ? lines->pdata[where.line - 1] : NULL;
 }
 
-// White space as wide as the first `bytes` of `line`, whatever the terminal does with tabs.
-static void append_padding(GString *out, const char *line, gsize bytes)
+const char *listing_line(Listing *listing, Location where)
 {
-    g_autofree char *lead = g_utf8_make_valid(line, (gssize)MIN(bytes, strlen(line)));
-    for (const char *next = lead; *next; next = g_utf8_next_char(next))
-        g_string_append(out, *next == '\t' ? "\t" : g_unichar_iswide(g_utf8_get_char(next)) ? "  " : " ");
+    const char *line = raw_line(listing, where);
+    return line && g_str_has_prefix(line, BYTE_ORDER_MARK) ? line + strlen(BYTE_ORDER_MARK) : line;
 }
 
-static void append_excerpt(GString *out, const char *line, Location where)
+char *listing_lead(Listing *listing, Location where)
 {
-    gsize before = where.column ? where.column - 1 : 0;
-    if (g_str_has_prefix(line, BYTE_ORDER_MARK)) {
-        line += strlen(BYTE_ORDER_MARK);
-        before -= MIN(before, strlen(BYTE_ORDER_MARK));
-    }
-    g_autofree char *text = g_strchomp(g_utf8_make_valid(line, -1));
+    const char *raw = raw_line(listing, where), *line = listing_line(listing, where);
+    if (!raw)
+        return NULL;
+    const char *end = raw + MIN(MAX(where.column, 1) - 1, strlen(raw));
+    return g_utf8_make_valid(line, MAX(end - line, 0));
+}
+
+static void append_excerpt(GString *out, Listing *listing, Location where)
+{
+    g_autofree char *text = g_strchomp(g_utf8_make_valid(listing_line(listing, where), -1));
     g_string_append_printf(out, "%5u | %s\n", where.line, text);
     if (!where.column)
         return;
+    // As wide as what precedes the place, whatever the terminal does with tabs.
+    g_autofree char *lead = listing_lead(listing, where);
     g_string_append(out, "      | ");
-    append_padding(out, line, before);
+    for (const char *next = lead; *next; next = g_utf8_next_char(next))
+        g_string_append(out, *next == '\t' ? "\t" : g_unichar_iswide(g_utf8_get_char(next)) ? "  " : " ");
     g_string_append(out, "^\n");
 }
 
@@ -79,9 +88,8 @@ void diagnostic_note(GString *out, Listing *listing, Location where, const char 
     }
     g_autofree char *file = listing_file(listing, where.file);
     g_string_append_printf(out, "%s:%u:%u: note: %s\n", file, where.line, MAX(where.column, 1), text);
-    const char *line = listing_line(listing, where);
-    if (line)
-        append_excerpt(out, line, where);
+    if (listing_line(listing, where))
+        append_excerpt(out, listing, where);
 }
 
 void diagnostic_reason(GString *out, Listing *listing, const Reason *reason)

@@ -13,6 +13,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listing, listing_free)
 
 // The file's name as the user would type it.
 char *listing_file(const Listing *listing, const char *file);
+// The bytes of a line, without a byte-order mark or the newline; NULL if there is no such line.
+const char *listing_line(Listing *listing, Location where);
+// What precedes the place on its line, as UTF-8; NULL if there is no such line.
+char *listing_lead(Listing *listing, Location where);
 
 // Appends "file:line:column: note: message", the source line and a caret.
 void diagnostic_note(GString *out, Listing *listing, Location where, const char *message);

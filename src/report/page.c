@@ -2,214 +2,253 @@
 
 #include "base/each.h"
 #include "model/overview.h"
-#include "report/page_style.h"
+#include "report/charts.h"
+#include "report/html.h"
+#include "report/hunks.h"
+#include "report/page_loops.h"
+#include "report/page_trials.h"
 #include "report/story.h"
 #include "report/words.h"
 
-// Appends markup. Every argument is escaped, so users' text stays text.
-G_GNUC_PRINTF(2, 3) static void put(GString *page, const char *format, ...)
+static void begin_section(GString *html, const char *id, const char *heading)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *markup = g_markup_vprintf_escaped(format, arguments);
-    va_end(arguments);
-    g_string_append(page, markup);
+    html_put(html, "<section id=\"%s\"><h2>%s</h2>\n", id, heading);
 }
 
-// Text in which `backticks` mark code.
-static void put_prose(GString *page, const char *text)
+static void end_section(GString *html)
 {
-    g_auto(GStrv) parts = g_strsplit(text, "`", -1);
-    for (guint i = 0; parts[i]; i++) {
-        if (i % 2 == 0)
-            put(page, "%s", parts[i]);
-        else
-            put(page, parts[i + 1] ? "<code>%s</code>" : "`%s", parts[i]);
-    }
+    html_put(html, "</section>\n");
 }
 
-// Takes `text`, and leaves the row out if it is empty.
-static void put_row(GString *page, const char *label, char *text)
+// Takes `answer`.
+static void begin_answer(GString *html, const char *question, const char *style, char *answer)
 {
-    if (*text) {
-        put(page, "<dt>%s</dt><dd>", label);
-        put_prose(page, text);
-        put(page, "</dd>\n");
-    }
+    html_put(html, "<section><h2>%s</h2>\n<p class=\"answer %s\">%s</p>\n", question, style, answer);
+    g_free(answer);
+}
+
+// Takes `text`.
+static void put_paragraph(GString *html, char *text)
+{
+    html_put(html, "<p>");
+    html_prose(html, text);
+    html_put(html, "</p>\n");
     g_free(text);
 }
 
 // Takes `rows`.
-static void put_rows(GString *page, const char *heading, GPtrArray *rows)
+static void put_rows(GString *html, GPtrArray *rows)
 {
-    if (rows->len) {
-        put(page, "<h2>%s</h2>\n<dl>\n", heading);
-        EACH (const StoryRow, row, rows)
-            put_row(page, row->label, g_strdup(row->text));
-        put(page, "</dl>\n");
-    }
+    html_put(html, "<dl>\n");
+    EACH (const StoryRow, row, rows)
+        html_row(html, row->label, g_strdup(row->text));
+    html_put(html, "</dl>\n");
     g_ptr_array_unref(rows);
 }
 
-static void put_loop_facts(GString *page, const Result *result, const Verdict *verdict, const Listing *listing)
-{
-    const Loop *loop = verdict->loop;
-    g_autoptr(GPtrArray) storage = words_storage(loop);
-    g_autoptr(GPtrArray) guards = words_guards(loop);
-    g_autoptr(GPtrArray) prospects = story_prospects(result, verdict, listing);
-    put(page, "<dl>\n");
-    put_row(page, "Trips", words_trips(loop));
-    put_row(page, "Pattern", words_pattern(loop));
-    if (verdict->plan) {
-        put_row(page, "Evidence", words_evidence(verdict->evidence));
-        put_row(page, "Guards", words_list(guards));
-    }
-    put_row(page, "Writes", words_list(storage));
-    put_row(page, "Last trial", g_strdup(verdict->detail ? verdict->detail : ""));
-    EACH (const char, sentence, prospects)
-        put_row(page, sentence_index ? "" : "To gain more", g_strdup(sentence));
-    put(page, "</dl>\n");
-}
-
-static void put_loop(GString *page, const Result *result, const Verdict *verdict, Listing *listing)
-{
-    const Loop *loop = verdict->loop;
-    g_autofree char *file = listing_file(listing, loop->where.file);
-    g_autofree char *share = words_share(loop->share);
-    g_autofree char *story = story_loop(verdict);
-    put(page, "<details class=\"%s\"><summary><span class=\"bar\"><i style=\"width:%d%%\"></i></span>",
-        outcome_name(verdict->outcome), (int)(100 * loop->share));
-    put(page, "<b>%s</b> <code>%s:%u</code> <span class=\"soft\">in %s</span><p>", share, file, loop->where.line,
-        loop->function);
-    put_prose(page, story);
-    put(page, "</p></summary>\n");
-    put_loop_facts(page, result, verdict, listing);
-
-    g_autoptr(GString) reasons = g_string_new(NULL);
-    EACH (const Reason, reason, loop->reasons)
-        diagnostic_reason(reasons, listing, reason);
-    if (reasons->len)
-        put(page, "<pre>%s</pre>\n", reasons->str);
-    put(page, "</details>\n");
-}
-
-static void put_loops(GString *page, const Result *result, Listing *listing)
+// How many of the parallel loops rest on `evidence`.
+static guint count_evidence(const Result *result, Evidence evidence)
 {
     guint count = 0;
-    EACH (const Verdict, verdict, result->verdicts) {
-        if (!story_mentions(verdict))
-            continue;
-        if (count++ == 0)
-            put(page, "<h2>Loops</h2>\n<p class=\"soft\">By share of the original's run time, calls included.</p>\n");
-        put_loop(page, result, verdict, listing);
+    EACH (const Verdict, verdict, result->verdicts)
+        count += verdict->plan && verdict->evidence == evidence;
+    return count;
+}
+
+// A patch is as sure as its weakest loop. Without loops, `otherwise` is the answer.
+static void begin_sureness(GString *html, const Result *result, const char *otherwise)
+{
+    Evidence weakest = EVIDENCE_NONE;
+    while (weakest < EVIDENCE_PROVEN && !count_evidence(result, weakest))
+        weakest++;
+    bool any = count_evidence(result, weakest) > 0;
+    bool unchecked = result_changed(result) && (!result->guarantee || !result->race_check);
+    g_autofree char *name = g_strdup(any ? evidence_name(weakest) : otherwise);
+    *name = g_ascii_toupper(*name);
+    begin_answer(html, "How sure",
+                 !any                                     ? "plain"
+                 : weakest < EVIDENCE_TESTED || unchecked ? "doubtful"
+                                                          : "good",
+                 g_strconcat(name, unchecked ? ", checks unfinished" : "", NULL));
+    for (Evidence level = weakest; level <= EVIDENCE_PROVEN; level++) {
+        g_autofree char *loops = words_count(count_evidence(result, level), "loop"), *meaning = words_evidence(level);
+        if (count_evidence(result, level))
+            html_put(html, "<p><b>%s</b> %s.</p>\n", loops, meaning);
     }
 }
 
-static void put_patch(GString *page, GBytes *patch)
+static char *describe_size(const GPtrArray *hunks, guint file_count)
 {
-    if (!patch || !g_bytes_get_size(patch))
-        return;
-    g_autofree char *text = g_utf8_make_valid(g_bytes_get_data(patch, NULL), (gssize)g_bytes_get_size(patch));
-    g_auto(GStrv) lines = g_strsplit(g_strchomp(text), "\n", -1);
-    put(page, "<h2>The patch</h2>\n<pre>");
-    for (guint i = 0; lines[i]; i++) {
-        const char *line = g_strchomp(lines[i]);
-        bool heading = line[0] == '@' || g_str_has_prefix(line, "+++ ") || g_str_has_prefix(line, "--- ");
-        const char *style = heading ? "hunk" : line[0] == '+' ? "added" : line[0] == '-' ? "gone" : "kept";
-        put(page, "<span class=\"%s\">%s</span>\n", style, line);
-    }
-    put(page, "</pre>\n");
+    g_autofree char *added = words_count(hunks_count(hunks, '+'), "line"), *files = words_count(file_count, "file");
+    return g_strdup_printf("It adds %s and removes %u, in %s.", added, hunks_count(hunks, '-'), files);
 }
 
-static void put_breakdown(GString *page, const GArray *breakdown)
+static void put_answers(GString *html, const Result *result, const GPtrArray *hunks, const char *out)
 {
-    if (!breakdown || !breakdown->len)
-        return;
-    put(page, "<h2>Where the threads' time goes</h2>\n<table>\n<tr><th>Threads<th>Run time<th>Sequential work"
-              "<th>Sequential idle<th>Parallel work<th>Parallel idle\n");
-    for (guint i = 0; i < breakdown->len; i++) {
-        BreakdownRow row = g_array_index(breakdown, BreakdownRow, i);
-        const double cells[] = {row.seconds, row.sequential_work, row.sequential_idle, row.parallel_work,
-                                row.parallel_idle};
-        put(page, row.predicted ? "<tr class=\"soft\"><td>%u (predicted)" : "<tr><td>%u", row.threads);
-        for (gsize cell = 0; cell < G_N_ELEMENTS(cells); cell++) {
-            g_autofree char *seconds = words_seconds(cells[cell]);
-            put(page, "<td>%s", seconds);
-        }
-        put(page, "\n");
+    bool changed = result_changed(result), faster = changed && result->speedup.ratio > 1;
+    html_put(html, "<div class=\"answers\">\n");
+    begin_answer(html, "How much faster", faster ? "good" : "plain",
+                 changed ? words_ratio(result->speedup.ratio) : g_strdup("No gain"));
+    chart_times(html, result->speedup);
+    put_paragraph(html, story_measurement(result));
+    put_rows(html, story_gains(result));
+    end_section(html);
+
+    begin_sureness(html, result, changed ? "tested" : "unchanged");
+    put_rows(html, story_assurance(result));
+    end_section(html);
+
+    begin_answer(html, "What to do next", "plain",
+                 g_strdup(hunks->len ? "Review and apply"
+                          : changed  ? "Change the build"
+                                     : "See the reasons"));
+    if (hunks->len) {
+        g_autofree char *size = describe_size(hunks, result->files->len);
+        html_put(html, "<p>Read <a href=\"#patch\">the patch</a>. %s</p>\n", size);
+    } else if (!changed) {
+        html_put(html,
+                 "<p>Each of <a href=\"#loops\">the loops</a> says why it stayed, and what would unlock it.</p>\n");
     }
-    put(page, "</table>\n");
+    put_rows(html, story_next_steps(result, out));
+    if (hunks->len)
+        html_put(html, "<p class=\"soft\">With <code>--only FILE:LINE</code>, <code>apply</code> checks and takes just "
+                       "some loops. With <code>--reverse</code> it takes the patch back.</p>\n");
+    end_section(html);
+    html_put(html, "</div>\n<div class=\"notes\">");
+    put_rows(html, story_notes(result));
+    html_put(html, "</div>\n");
 }
 
-static bool loop_plan_equal(const LoopPlan *a, const LoopPlan *b)
+static void put_program_steps(GString *html, const Plan *plan)
 {
-    bool equal = b && a->steps->len == b->steps->len;
-    for (guint i = 0; equal && i < a->steps->len; i++)
-        equal = step_equal(loop_plan_step(a, i), loop_plan_step(b, i));
-    return equal;
+    html_put(html, "<table>\n<tr><th>Move<th>Where<th>The build needs\n");
+    for (guint i = 0; i < plan->program->len; i++) {
+        ProgramStep step = plan_program_step(plan, i);
+        g_autofree char *text = step_text(step.step), *needs = words_settings(step.settings);
+        html_put(html, "<tr><td><code>%s</code><td>", text);
+        if (step.where.file)
+            html_put(html, "<code>%s:%u</code><td>", step.where.file, step.where.line);
+        else
+            html_put(html, "the whole program<td>");
+        html_prose(html, needs);
+        html_put(html, "\n");
+    }
+    html_put(html, "</table>\n");
 }
 
-// A plan is shown by how it differs from the one that it was timed against.
-static void put_plan(GString *page, const Plan *plan, const Candidate *base)
+static void put_setting(GString *html, const Result *result)
 {
-    guint shared = 0;
-    EACH (const LoopPlan, loop, plan->loops) {
-        if (loop_plan_equal(loop, plan_find(base->plan, loop->where))) {
-            shared++;
-            continue;
-        }
-        put(page, "<div><code>%s:%u", loop->where.file, loop->where.line);
-        for (guint i = 0; i < loop->steps->len; i++) {
-            g_autofree char *step = step_text(loop_plan_step(loop, i));
-            put(page, " %s", step);
-        }
-        put(page, "</code></div>");
+    html_put(html, "<dl>\n");
+    if (result->guarantee) {
+        const Environment *environment = &result->guarantee->environment;
+        g_autofree char *cpus = words_count(environment->cpus, "CPU");
+        html_row(html, "Machine", environment->cpu ? g_strdup_printf("%s, %s", environment->cpu, cpus) : NULL);
+        html_row(html, "Compiler", g_strdup(environment->compiler));
     }
-    g_autofree char *loops = words_count(shared, "loop");
-    if (shared)
-        put(page, "<div class=\"soft\">with %s as in candidate %u</div>", loops, base->number);
+    html_row(html, "Project", g_strdup(result->root));
+    const char *name;
+    json_t *values;
+    json_object_foreach(result->options, name, values) for (size_t i = 0; i < json_array_size(values); i++) html_put(
+        html, "<dt>%s</dt><dd><code>%s</code></dd>\n", i ? "" : name, json_string_value(json_array_get(values, i)));
+    html_put(html, "</dl>\n");
 }
 
-static void put_candidates(GString *page, const Result *result)
+// Takes `deed`.
+static GString *begin_page(const Result *result, const char *headline, char *deed)
 {
-    if (result->candidates->len < 2)
-        return;
-    put(page, "<h2>What was tried</h2>\n<table>\n<tr><th>Candidate<th>Plan<th>Outcome\n");
-    EACH (const Candidate, candidate, result->candidates) {
-        if (!candidate->number)
-            continue;
-        g_autofree char *story = candidate_story(candidate);
-        put(page, "<tr><td>%u<td>", candidate->number);
-        put_plan(page, candidate->plan, result->candidates->pdata[candidate->rival]);
-        put(page, "<td class=\"%s\">%s\n",
-            candidate == result->winner   ? "delivered"
-            : candidate_is_fit(candidate) ? "lost"
-                                          : "unfit",
-            story);
-    }
-    put(page, "</table>\n");
+    g_autofree char *project = g_path_get_basename(result->root), *title = g_strconcat(project, ": ", headline, NULL);
+    GString *html = html_begin(title);
+    html_put(html, "<header><p><b>%s</b> · %s</p>\n<h1>%s</h1></header>\n<main>\n", project, deed, headline);
+    g_free(deed);
+    return html;
+}
+
+static char *end_page(GString *html, const Result *result)
+{
+    begin_section(html, "setting", "The setting");
+    put_setting(html, result);
+    end_section(html);
+    html_put(html, "</main>\n");
+    return html_end(html);
 }
 
 char *report_page(const Result *result, Listing *listing, const char *out)
 {
-    g_autofree char *headline = story_headline(result);
-    g_autofree char *measurement = story_measurement(result);
-    g_autofree char *project = g_path_get_basename(result->root);
-    g_autofree char *seconds = words_seconds(result->seconds);
-    g_autoptr(GString) page = g_string_new(NULL);
-    put(page,
-        "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
-        "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n<title>%s: %s</title>\n",
-        project, headline);
-    g_string_append_printf(page, "<style>\n%s</style>\n", page_style);
-    put(page, "<header>\n<p>heddle tuned %s in %s</p>\n<h1>%s</h1>\n<p>%s</p>\n</header>\n", project, seconds, headline,
-        measurement);
-    put_rows(page, "How sure it is", story_assurance(result));
-    put_rows(page, "What to do next", story_next_steps(result, out));
-    put_loops(page, result, listing);
-    put_patch(page, result->patch);
-    put_breakdown(page, result->breakdown);
-    put_candidates(page, result);
-    put(page, "</html>\n");
-    return g_utf8_make_valid(page->str, -1);
+    g_autofree char *headline = story_headline(result), *seconds = words_seconds(result->seconds);
+    g_autoptr(GPtrArray) hunks = hunks_parse(result->patch);
+    GString *html = begin_page(result, headline, g_strconcat("tuned by heddle in ", seconds, NULL));
+    put_answers(html, result, hunks, out);
+
+    begin_section(html, "loops", "Loops");
+    page_put_loops(html, result, hunks, listing, true);
+    end_section(html);
+    if (result->winner->plan->program->len) {
+        begin_section(html, "program", "Changes beyond loops");
+        put_program_steps(html, result->winner->plan);
+        end_section(html);
+    }
+    if (result->guarantee || result_measured_row(result) >= 0) {
+        begin_section(html, "measurements", "Measurements");
+        html_put(html, "<div class=\"figures\">\n");
+        chart_speedups(html, result);
+        chart_breakdown(html, result->breakdown);
+        chart_distortion(html, result->guarantee);
+        html_put(html, "</div>\n");
+        end_section(html);
+    }
+    if (hunks->len) {
+        begin_section(html, "patch", "The patch");
+        hunks_put(html, hunks);
+        end_section(html);
+    }
+    if (result->candidates->len > 1) {
+        begin_section(html, "trials", "What was tried");
+        page_put_trials(html, result);
+        end_section(html);
+    }
+    return end_page(html, result);
+}
+
+static void put_scan_answers(GString *html, const Result *result, bool profiled)
+{
+    double share = verdicts_parallel_share(result->verdicts);
+    g_autofree char *bound = words_ratio(amdahl_speedup(share, result->threads)), *percent = words_share(share);
+    g_autofree char *threads = words_count(result->threads, "thread");
+    html_put(html, "<div class=\"answers\">\n");
+    begin_answer(html, "How much faster", "plain",
+                 profiled ? g_strconcat("At best ", bound, NULL) : g_strdup("Unknown"));
+    if (profiled) {
+        html_put(html, "<p>A prediction for %s: %s of the run time can be parallel.</p>\n", threads, percent);
+        chart_bounds(html, share, result->threads);
+    } else {
+        html_put(html, "<p>With <code>--static</code> the program is not run.</p>\n");
+    }
+    end_section(html);
+
+    begin_sureness(html, result, "nothing to change");
+    html_put(html, "<p>No parallel version has been built or run yet.</p>\n");
+    end_section(html);
+
+    begin_answer(html, "What to do next", "plain", g_strdup("Tune it"));
+    html_put(html, "<p><code>heddle tune</code> with the same options measures the real gain, checks the results and "
+                   "writes a patch.</p>\n<p>Each of <a href=\"#loops\">the loops</a> that is left sequential says what "
+                   "would unlock it.</p>\n");
+    end_section(html);
+    html_put(html, "</div>\n");
+}
+
+char *report_scan_page(const Result *result, Listing *listing, bool profiled)
+{
+    guint parallel = 0;
+    EACH (const Verdict, verdict, result->verdicts)
+        parallel += verdict->outcome == OUTCOME_PARALLEL;
+    g_autofree char *loops = words_count(result->verdicts->len, "loop");
+    g_autofree char *headline = g_strdup_printf("%u of %s can run in parallel", parallel, loops);
+    g_autoptr(GPtrArray) no_hunks = g_ptr_array_new();
+    GString *html = begin_page(result, headline, g_strdup("scanned by heddle"));
+    put_scan_answers(html, result, profiled);
+    begin_section(html, "loops", "Loops");
+    page_put_loops(html, result, no_hunks, listing, profiled);
+    end_section(html);
+    return end_page(html, result);
 }

@@ -119,8 +119,7 @@ char *story_loop(const Verdict *verdict)
     return g_strdup(phrases[verdict->outcome]);
 }
 
-// The further speedup if the loop ran in parallel in place of those inside it.
-static double further_gain(const Result *result, const Loop *loop)
+double story_further_gain(const Result *result, const Loop *loop)
 {
     g_autoptr(GPtrArray) parallel = g_ptr_array_new();
     EACH (const Verdict, verdict, result->verdicts)
@@ -155,12 +154,49 @@ static void add_unlocking(GPtrArray *sentences, const Verdict *verdict, const Li
                                                file, loop->where.line));
 }
 
+// NULL if there is nothing for the user to do.
+static char *usual_remedy(const Verdict *verdict, const char *place)
+{
+    switch (verdict->outcome) {
+    case OUTCOME_REFUSED:
+        if (!verdict->reason || !verdict->reason->variable)
+            return g_strdup("rewrite the loop so that the cause no longer holds");
+        return g_strdup_printf("rewrite the loop so that no iteration needs what another does to `%s`",
+                               verdict->reason->variable);
+    case OUTCOME_FAILED:
+        return g_strdup("if the difference is harmless, widen `--tolerance` or leave that output out with `--ignore`");
+    case OUTCOME_NO_GAIN:
+    case OUTCOME_SMALL:
+        return g_strdup_printf("if your real inputs are larger, tune with one of them; `--force %s=parallel` keeps it "
+                               "whatever its speed",
+                               place);
+    case OUTCOME_UNTRIED: return g_strdup_printf("raise `--budget`, or give it the whole with `--only %s`", place);
+    case OUTCOME_SKIPPED: return g_strdup("tune without that option");
+    case OUTCOME_AROUND: return g_strdup_printf("`--only %s` tries it in place of the loops inside it", place);
+    default: return NULL;
+    }
+}
+
+GPtrArray *story_unlocking(const Verdict *verdict, const Listing *listing)
+{
+    GPtrArray *sentences = g_ptr_array_new_with_free_func(g_free);
+    if (verdict->advice)
+        g_ptr_array_add(sentences, g_strdup_printf("a narrow miss: `%s` would admit it", verdict->advice));
+    if (verdict->outcome == OUTCOME_REFUSED)
+        add_unlocking(sentences, verdict, listing);
+    g_autofree char *file = listing_file(listing, verdict->loop->where.file);
+    g_autofree char *place = g_strdup_printf("%s:%u", file, verdict->loop->where.line);
+    g_autofree char *remedy = sentences->len ? NULL : usual_remedy(verdict, place);
+    add_once(sentences, remedy);
+    return sentences;
+}
+
 GPtrArray *story_prospects(const Result *result, const Verdict *verdict, const Listing *listing)
 {
     GPtrArray *sentences = g_ptr_array_new_with_free_func(g_free);
     if (verdict->advice)
         g_ptr_array_add(sentences, g_strdup_printf("a narrow miss: %s would admit it", verdict->advice));
-    double gain = further_gain(result, verdict->loop);
+    double gain = story_further_gain(result, verdict->loop);
     bool locked = verdict->outcome == OUTCOME_REFUSED || verdict->outcome == OUTCOME_FAILED;
     if (!locked || gain < WORTHWHILE_RATIO)
         return sentences;
@@ -212,8 +248,6 @@ GPtrArray *story_assurance(const Result *result)
     GPtrArray *rows = g_ptr_array_new_with_free_func((GDestroyNotify)row_free);
     if (result->interrupted)
         add_row(rows, "Interrupted", g_strdup("This is the best plan that was found before Ctrl-C."));
-    EACH (const char, note, result->notes)
-        add_row(rows, "Note", g_strdup(note));
     if (result_changed(result))
         add_checks(rows, result);
     // A loop that is parallel anyway has no line of its own for this.
@@ -225,6 +259,20 @@ GPtrArray *story_assurance(const Result *result)
             break;
         }
     }
+    return rows;
+}
+
+GPtrArray *story_notes(const Result *result)
+{
+    GPtrArray *rows = g_ptr_array_new_with_free_func((GDestroyNotify)row_free);
+    EACH (const char, note, result->notes)
+        add_row(rows, "Note", g_strdup(note));
+    return rows;
+}
+
+GPtrArray *story_gains(const Result *result)
+{
+    GPtrArray *rows = g_ptr_array_new_with_free_func((GDestroyNotify)row_free);
     int row = result_measured_row(result);
     if (row > 0)
         add_row(rows, "Limited by", g_strdup(breakdown_limit(result->breakdown, (guint)row)));

@@ -19,9 +19,16 @@ char *story_measurement(const Result *result);
 bool story_mentions(const Verdict *verdict);
 // One line on what became of the loop.
 char *story_loop(const Verdict *verdict);
-// For a loop that stayed sequential: what it would gain, and what would unlock it. Sentences (char *); often none.
+// The further speedup, at best, if the loop ran in parallel in place of those inside it.
+double story_further_gain(const Result *result, const Loop *loop);
+// The options or edits that could make a sequential loop parallel, as sentences (char *).
+GPtrArray *story_unlocking(const Verdict *verdict, const Listing *listing);
+// The two together, but only where they are worth a line of a summary. Sentences (char *); often none.
 GPtrArray *story_prospects(const Result *result, const Verdict *verdict, const Listing *listing);
 
-// StoryRows on how sure the result is, and on what to do next. `out` is the user's --out.
+// StoryRows: remarks on the run, how sure the result is, what its speed is made of, and what to do next. `out` is the
+// user's --out.
+GPtrArray *story_notes(const Result *result);
 GPtrArray *story_assurance(const Result *result);
+GPtrArray *story_gains(const Result *result);
 GPtrArray *story_next_steps(const Result *result, const char *out);

@@ -53,7 +53,9 @@ char *report_summary(const Result *result, const Listing *listing, const char *o
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "%s. %s\n\n", headline, measurement);
     append_loops(text, result, listing);
+    append_rows(text, story_notes(result));
     append_rows(text, story_assurance(result));
+    append_rows(text, story_gains(result));
     append_rows(text, story_next_steps(result, out));
     g_string_append_printf(text, "%-12s%s\n", "Report", page);
     return g_utf8_make_valid(text->str, -1);

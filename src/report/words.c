@@ -104,6 +104,20 @@ GPtrArray *words_guards(const Loop *loop)
     return texts;
 }
 
+char *words_settings(BuildSettings settings)
+{
+    g_autoptr(GPtrArray) needs = g_ptr_array_new_with_free_func(g_free);
+    if (settings.toolchain != TOOLCHAIN_USER)
+        g_ptr_array_add(needs, g_strdup(settings.toolchain == TOOLCHAIN_CLANG ? "clang 19" : "`heddle cc`"));
+    if (settings.flags)
+        g_ptr_array_add(needs, g_strdup_printf("`%s`", settings.flags));
+    if (settings.libraries)
+        g_ptr_array_add(needs, g_strdup_printf("`%s`", settings.libraries));
+    if (settings.profile_guided)
+        g_ptr_array_add(needs, g_strdup("a second pass, guided by a profile"));
+    return needs->len ? words_list(needs) : g_strdup("no change");
+}
+
 char *words_evidence(Evidence evidence)
 {
     static const char *const meanings[] = {

@@ -22,5 +22,7 @@ char *words_pattern(const Loop *loop);
 // What the loop writes, each like "sum (reduction: +)", and its guards: sorted texts (char *), each once.
 GPtrArray *words_storage(const Loop *loop);
 GPtrArray *words_guards(const Loop *loop);
+// What the build needs, such as "clang 19, `-O3`"; "no change" for empty settings.
+char *words_settings(BuildSettings settings);
 // The level's name, and what it means.
 char *words_evidence(Evidence evidence);

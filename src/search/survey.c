@@ -101,6 +101,14 @@ GPtrArray *survey_offer(const Survey *survey, Loop *loop)
     return g_steal_pointer(&offers);
 }
 
+// The file of a loop that was not analysed is not worth parsing for this.
+static unsigned last_line_of(const Survey *survey, const Loop *loop)
+{
+    g_autofree char *why = NULL;
+    const Node *statement = loop->analysed ? sources_loop(survey->moves.sources, loop->where, &why) : NULL;
+    return statement ? source_location(statement->file, statement->span.end - 1).line : 0;
+}
+
 void survey_explain(const Survey *survey, Verdict *verdict)
 {
     Loop *loop = loops_find(survey->moves.loops, verdict->loop->where);
@@ -108,6 +116,7 @@ void survey_explain(const Survey *survey, Verdict *verdict)
     // Discovery gives its reasons before the moves do, and they go deeper.
     verdict->reason = loop->reasons->len ? loop->reasons->pdata[0] : NULL;
     loop_sort_reasons(loop);
+    verdict->last_line = last_line_of(survey, loop);
     if (!verdict->plan && verdict->outcome != OUTCOME_INSIDE &&
         steering_excludes(project_options(survey->project), loop->where))
         verdict->outcome = OUTCOME_SKIPPED;

@@ -112,7 +112,7 @@ REPORT_TEST(races_and_missing_checks_are_stated)
 
 REPORT_TEST(users_text_stays_text)
 {
-    deliver(fixture, "+puts(\"<script>\xE9\");\n");
+    deliver(fixture, "--- a/a.c\n+++ b/a.c\n@@ -1 +1,2 @@\n int x;\n+puts(\"<script>\xE9\");\n");
     loop_add_reason(fixture->loop, reason_new(at(2, 1), NULL, "`a<b>` and caf\xE9 & `"));
     fixture->verdict->reason = fixture->loop->reasons->pdata[0];
     g_autofree char *page = report_page(fixture->result, fixture->listing, "<i>out");
