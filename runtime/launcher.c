@@ -109,12 +109,23 @@ static bool launch(Run *run)
     return ran;
 }
 
+// All that a launcher does before it has been given a program. It lets heddle ask about a cluster's node.
+static int describe_machine(void)
+{
+    char type[MACHINE_TYPE_SIZE];
+    machine_type(type);
+    printf("%s %" PRIx64 "\n", type, machine_features());
+    return EXIT_SUCCESS;
+}
+
 int main(int count, char **arguments)
 {
     (void)count;
     static Run run;
     run.settings = &launcher_settings;
     run.arguments = arguments;
+    if (!*launcher_settings.name)
+        return describe_machine();
     const char *bypass = getenv("HEDDLE_ORIGINAL");
     if ((bypass && *bypass) || getrandom(run.random, sizeof run.random, GRND_NONBLOCK) != sizeof run.random)
         return become_original(arguments);

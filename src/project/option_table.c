@@ -103,6 +103,30 @@ static bool is_slurm_time(const char *value)
     return g_regex_match_simple("^([0-9]+-)?[0-9]+(:[0-9]+){0,2}$", value, 0, 0);
 }
 
+static bool is_program_name(const char *value)
+{
+    return g_regex_match_simple("^[A-Za-z0-9_+@][A-Za-z0-9_.+@-]{0,63}\\z", value, 0, 0);
+}
+
+static bool is_policy(const char *value)
+{
+    return g_strv_contains(ARGV("act", "wait"), value);
+}
+
+static bool is_share(const char *value)
+{
+    return number_of(value) > 0 && number_of(value) <= 1;
+}
+
+static bool is_space(const char *value)
+{
+    return number_of(value) > 0 && number_of(value) <= 1e9;
+}
+
+static const OptionForm program_name = {is_program_name, "up to 64 letters, digits and _.+@-, not starting with . or -"};
+static const OptionForm policy = {is_policy, "act or wait"};
+static const OptionForm share = {is_share, "a number above 0 and at most 1"};
+static const OptionForm space = {is_space, "a number of MiB above 0, such as 200"};
 static const OptionForm executor = {is_executor, "local or slurm"};
 static const OptionForm job_count = {is_job_count, "a whole number from 1 to 1000"};
 static const OptionForm slurm_time = {is_slurm_time, "minutes, or a time as Slurm writes it, such as 2:30:00"};
@@ -127,6 +151,7 @@ enum {
     FOR_JUDGING = FOR_TUNE | FOR_VERIFY,
     FOR_RUNNING = FOR_SCAN | FOR_TUNE | FOR_VERIFY,
     FOR_ALL = FOR_RUNNING | FOR_APPLY,
+    FOR_INSTALLED = FOR_INSTALL | FOR_IMPROVE | FOR_STATUS,
 };
 
 #define AT(field) offsetof(Options, field)
@@ -165,29 +190,29 @@ const OptionRow option_table[] = {
     {"check", "CMD", OPTION_TEXT, AT(check), FOR_RUNNING, &script, NULL,
      "your own test of the reference and candidate outputs"},
 
-    {"threads", "N", OPTION_COUNT, AT(threads), FOR_RUNNING, &thread_count, NULL,
+    {"threads", "N", OPTION_COUNT, AT(threads), FOR_RUNNING | FOR_IMPROVE, &thread_count, NULL,
      "threads to use (default: the CPUs available)"},
-    {"budget", "SECONDS", OPTION_NUMBER, AT(budget), FOR_ANALYSIS, &seconds, NULL,
+    {"budget", "SECONDS", OPTION_NUMBER, AT(budget), FOR_ANALYSIS | FOR_IMPROVE, &seconds, NULL,
      "time to spend (default: scaled to the workloads)"},
     {"out", "DIR", OPTION_TEXT, AT(out), FOR_ALL, &path, "heddle-out", "the directory of the results"},
 
-    {"executor", "NAME", OPTION_TEXT, AT(executor), FOR_JUDGING, &executor, "local",
+    {"executor", "NAME", OPTION_TEXT, AT(executor), FOR_JUDGING | FOR_IMPROVE, &executor, "local",
      "where to build and run: local or slurm"},
-    {"partition", "NAME", OPTION_TEXT, AT(partition), FOR_JUDGING, &slurm_name, NULL, "the Slurm jobs' partition"},
-    {"account", "NAME", OPTION_TEXT, AT(account), FOR_JUDGING, &slurm_name, NULL, "the Slurm jobs' account"},
-    {"constraint", "FEATURES", OPTION_TEXT, AT(constraint), FOR_JUDGING, &slurm_name, NULL,
+    {"partition", "NAME", OPTION_TEXT, AT(partition), FOR_JUDGING | FOR_IMPROVE, &slurm_name, NULL, "the Slurm jobs' partition"},
+    {"account", "NAME", OPTION_TEXT, AT(account), FOR_JUDGING | FOR_IMPROVE, &slurm_name, NULL, "the Slurm jobs' account"},
+    {"constraint", "FEATURES", OPTION_TEXT, AT(constraint), FOR_JUDGING | FOR_IMPROVE, &slurm_name, NULL,
      "the features that their nodes must have"},
-    {"time-limit", "TIME", OPTION_TEXT, AT(time_limit), FOR_JUDGING, &slurm_time, NULL,
+    {"time-limit", "TIME", OPTION_TEXT, AT(time_limit), FOR_JUDGING | FOR_IMPROVE, &slurm_time, NULL,
      "the longest that one Slurm job may run"},
-    {"jobs", "N", OPTION_COUNT, AT(jobs), FOR_JUDGING, &job_count, "4", "the most Slurm jobs at once, a node each"},
-    {"scratch", "DIR", OPTION_TEXT, AT(scratch), FOR_RUNNING, &path, NULL,
+    {"jobs", "N", OPTION_COUNT, AT(jobs), FOR_JUDGING | FOR_IMPROVE, &job_count, "4", "the most Slurm jobs at once, a node each"},
+    {"scratch", "DIR", OPTION_TEXT, AT(scratch), FOR_RUNNING | FOR_IMPROVE, &path, NULL,
      "where to copy the project; Slurm's nodes must see it"},
 
-    {"guarantee", "TEST", OPTION_TEXT, AT(guarantee), FOR_JUDGING, &test, "exact", "exact, hoeffding or wald"},
-    {"goal", "P", OPTION_NUMBER, AT(goal), FOR_JUDGING, &probability, "0.95",
+    {"guarantee", "TEST", OPTION_TEXT, AT(guarantee), FOR_JUDGING | FOR_IMPROVE, &test, "exact", "exact, hoeffding or wald"},
+    {"goal", "P", OPTION_NUMBER, AT(goal), FOR_JUDGING | FOR_IMPROVE, &probability, "0.95",
      "the share of runs that must be acceptable"},
-    {"confidence", "P", OPTION_NUMBER, AT(confidence), FOR_JUDGING, &probability, "0.95", "how sure the test must be"},
-    {"epsilon", "E", OPTION_NUMBER, AT(epsilon), FOR_JUDGING, &probability, NULL,
+    {"confidence", "P", OPTION_NUMBER, AT(confidence), FOR_JUDGING | FOR_IMPROVE, &probability, "0.95", "how sure the test must be"},
+    {"epsilon", "E", OPTION_NUMBER, AT(epsilon), FOR_JUDGING | FOR_IMPROVE, &probability, NULL,
      "the precision of the hoeffding and wald tests"},
 
     {"evidence", "LEVEL", OPTION_TEXT, AT(evidence), FOR_ANALYSIS, &evidence, "tested",
@@ -209,14 +234,27 @@ const OptionRow option_table[] = {
     {"trace-all", NULL, OPTION_FLAG, AT(trace_all), FOR_ANALYSIS, &boolean, NULL,
      "also trace loops that static analysis has settled"},
 
+    {"name", "NAME", OPTION_TEXT, AT(name), FOR_INSTALLED, &program_name, NULL, "the installed program's name"},
+    {"prefix", "DIR", OPTION_TEXT, AT(prefix), FOR_INSTALL, &path, NULL, "put it in DIR/bin"},
+    {"replay", NULL, OPTION_FLAG, AT(replay), FOR_INSTALL, &boolean, NULL,
+     "keep real runs' arguments, and repeat them as trials"},
+    {"share", "P", OPTION_NUMBER, AT(share), FOR_INSTALL, &share, "0.5",
+     "the share of real runs for a version on trial"},
+    {"space", "MIB", OPTION_NUMBER, AT(space), FOR_INSTALL, &space, "1024", "the most that it may take in the store"},
+    {"policy", "WHAT", OPTION_TEXT, AT(policy), FOR_INSTALL | FOR_IMPROVE, &policy, "act",
+     "while a move awaits feedback: act, or wait"},
+    {"steps", "N", OPTION_COUNT, AT(steps), FOR_INSTALL | FOR_IMPROVE, &job_count, "4",
+     "the most search steps in one improve"},
+    {"every", NULL, OPTION_FLAG, AT(every), FOR_IMPROVE, &boolean, NULL, "every installed program"},
+
     {"all", NULL, OPTION_FLAG, AT(all), FOR_SCAN, &boolean, NULL, "every loop that ran, not only the hot ones"},
     {"static", NULL, OPTION_FLAG, AT(static_only), FOR_SCAN, &boolean, NULL, "do not run the program"},
     {"annotate", NULL, OPTION_FLAG, AT(annotate), FOR_SCAN, &boolean, NULL,
      "give a patch that marks each loop with its pattern"},
     {"sarif", NULL, OPTION_FLAG, AT(sarif), FOR_SCAN, &boolean, NULL, "print SARIF, for editors and code review"},
     {"reverse", NULL, OPTION_FLAG, AT(reverse), FOR_APPLY, &boolean, NULL, "take the patch back"},
-    {"json", NULL, OPTION_FLAG, AT(json), FOR_ALL, &boolean, NULL, "print the result as JSON"},
-    {"help", NULL, OPTION_FLAG, AT(help), FOR_ALL, &boolean, NULL, "show this help"},
+    {"json", NULL, OPTION_FLAG, AT(json), FOR_ALL | FOR_INSTALLED, &boolean, NULL, "print the result as JSON"},
+    {"help", NULL, OPTION_FLAG, AT(help), FOR_ALL | FOR_INSTALLED, &boolean, NULL, "show this help"},
     {0},
 };
 // clang-format on

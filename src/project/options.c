@@ -98,12 +98,17 @@ static bool is_displaced(const char *name, const json_t *stated)
     return json_object_get(stated, name) != NULL;
 }
 
+static bool is_in_scope(const OptionRow *row, unsigned scope)
+{
+    return row->scope & scope || (scope & FOR_INSTALL && row->scope & FOR_TUNE && !g_str_equal(row->name, "out"));
+}
+
 // Sets those of `settings` that are in `scope` and that the command line has not displaced.
 static bool fill_in(Options *options, const json_t *settings, unsigned scope, GError **error)
 {
     for (const OptionRow *row = option_table; row->name; row++) {
         const json_t *values = json_object_get(settings, row->name);
-        if (!(row->scope & scope) || is_displaced(row->name, options->stated))
+        if (!is_in_scope(row, scope) || is_displaced(row->name, options->stated))
             continue;
         for (size_t i = 0; i < json_array_size(values); i++) {
             const char *value = json_string_value(json_array_get(values, i));
@@ -145,7 +150,7 @@ static bool read_option(Options *options, OptionScope command, const char *const
     const OptionRow *row = option_find(parts[0], error);
     if (!row)
         return false;
-    if (!(row->scope & command)) {
+    if (!is_in_scope(row, command)) {
         g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_USAGE, "--%s is not an option of this command", row->name);
         return false;
     }
@@ -160,8 +165,14 @@ static bool read_option(Options *options, OptionScope command, const char *const
 
 static bool read_source(Options *options, OptionScope command, const char *word, GError **error)
 {
-    if (option_find("source", NULL)->scope & command)
+    if (is_in_scope(option_find("source", NULL), command))
         return options_set(options, "source", word, error);
+    if (is_in_scope(option_find("name", NULL), command)) {
+        if (!options->name)
+            return options_set(options, "name", word, error);
+        g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_USAGE, "unexpected argument '%s'; name one program", word);
+        return false;
+    }
     g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_USAGE, "unexpected argument '%s'; the results are chosen with --out",
                 word);
     return false;
@@ -230,7 +241,7 @@ char *options_help(OptionScope command)
 {
     GString *text = g_string_new(NULL);
     for (const OptionRow *row = option_table; row->name; row++) {
-        if (!(row->scope & command))
+        if (!is_in_scope(row, command))
             continue;
         g_autofree char *usage = g_strjoin(" ", row->name, row->placeholder, NULL);
         g_string_append_printf(text, "  --%-21s %s", usage, row->help);

@@ -11,6 +11,9 @@ typedef enum {
     FOR_TUNE = 1 << 1,
     FOR_VERIFY = 1 << 2,
     FOR_APPLY = 1 << 3,
+    FOR_INSTALL = 1 << 8, // also takes those of tune, but for --out
+    FOR_IMPROVE = 1 << 9,
+    FOR_STATUS = 1 << 10, // rollback and uninstall too
 } OptionScope;
 
 // Lists hold strings and are never NULL. A string without a default is NULL when it was not given.
@@ -60,6 +63,15 @@ typedef struct {
     bool allow_races;
     bool reproducible;
     bool runtime_schedule;
+
+    char *name;   // of an installed program
+    char *prefix;
+    char *policy; // "act" or "wait"
+    double share; // 0.5
+    double space; // MiB; 1024
+    int steps;    // 4
+    bool replay;
+    bool every; // --every
 
     bool all;
     bool static_only; // --static
