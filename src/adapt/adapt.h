@@ -25,7 +25,7 @@ bool adapt_publish(Store *store, const char *name, GError **error);
 GPtrArray *adapt_analyse(Store *store, const char *name, GError **error);
 
 // adapt_analyse, and then search steps for this machine's type. What `options` got on its command line overrides what
-// was given at install. Returns what was done: "events", each with "kind", "version" and "text".
+// was given at install. Returns the status, with what was done: "events", each with "kind", "version" and "text".
 json_t *adapt_improve(Store *store, const char *name, const Options *options, GError **error);
 
 // The JSON of `heddle status`, as this user on this machine sees it.

@@ -12,6 +12,9 @@ bool review_life(Life *life, GError **error);
 // Whether the compiler has something to do for the track.
 bool review_has_work(const Life *life, const Track *track);
 
+// The few runs (StoredRun, borrowed) that show how the track was being used at `time`.
+GPtrArray *review_use(const Life *life, const Track *track, double time);
+
 // What real runs say of a canary so far.
 RealGain review_canary(const Life *life, const Track *track, const StoredVersion *canary);
 
@@ -22,5 +25,5 @@ Readings *review_readings(const Life *life, const Track *track);
 
 // The serving version's plan, distilled again after the traps in its real runs. NULL if they change nothing.
 Plan *review_traps(const Life *life, const Track *track);
-// The key of the option that leads to `plan`. Interned.
+// The key of the bid that leads to `plan`. Interned.
 const char *review_plan_key(const char *move, const Plan *plan);

@@ -20,6 +20,8 @@ bool usage_samples_differ(const GPtrArray *first, const GPtrArray *second);
 // Those of `runs` that are of `version`, borrowed.
 GPtrArray *usage_of_version(const GPtrArray *runs, gint64 version);
 
+#define USAGE_LIBRARIES "(libraries)"
+
 // The share of the samples of `runs` in each function of their `executable`: an object, largest first. Every function
 // is in it, and none if there are no samples.
 json_t *usage_functions(const GPtrArray *runs, const char *executable);

@@ -8,3 +8,8 @@ int cli_scan(const Options *options, GError **error);
 int cli_tune(const Options *options, GError **error);
 int cli_verify(const Options *options, GError **error);
 int cli_apply(const Options *options, GError **error);
+int cli_install(const Options *options, GError **error);
+int cli_status(const Options *options, GError **error);
+int cli_improve(const Options *options, GError **error);
+int cli_rollback(const Options *options, GError **error);
+int cli_uninstall(const Options *options, GError **error);

@@ -20,6 +20,7 @@ typedef enum {
 // Values are checked for form and range when they are read.
 typedef struct {
     char *directory; // absolute: where heddle was started, and what relative paths refer to
+    gint64 date;     // for __DATE__ and __TIME__, in seconds since 1970; 0: now
 
     GPtrArray *sources;
     char *cc;
@@ -60,11 +61,12 @@ typedef struct {
     GPtrArray *force;  // FILE:LINE=MOVE
     GPtrArray *skip;   // FILE:LINE
     GPtrArray *only;   // FILE:LINE
+    char *with;
     bool allow_races;
     bool reproducible;
     bool runtime_schedule;
 
-    char *name;   // of an installed program
+    char *name; // of an installed program
     char *prefix;
     char *policy; // "act" or "wait"
     double share; // 0.5

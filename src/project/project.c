@@ -112,7 +112,7 @@ static bool uses_slurm(const Options *options)
 }
 
 // On a cluster each node usually has a /tmp of its own, and the home directory is shared.
-static char *scratch_parent(const Options *options)
+char *project_scratch_parent(const Options *options)
 {
     if (options->scratch)
         return g_canonicalize_filename(options->scratch, options->directory);
@@ -130,7 +130,7 @@ static bool fill_project(Project *project, GError **error)
 {
     const Options *options = project->options;
     g_autofree char *out = g_canonicalize_filename(options->out, options->directory);
-    g_autofree char *parent = scratch_parent(options);
+    g_autofree char *parent = project_scratch_parent(options);
     if (!(project->tree = tree_new(parent, out, error)) || !(project->executor = open_executor(options, parent, error)))
         return false;
     project->directory = tree_path(project->tree, options->directory);
@@ -140,7 +140,8 @@ static bool fill_project(Project *project, GError **error)
     g_ptr_array_add(project->environment, g_strconcat("TMPDIR=", temporary, NULL));
     if (!g_getenv("SOURCE_DATE_EPOCH"))
         g_ptr_array_add(project->environment,
-                        g_strdup_printf("SOURCE_DATE_EPOCH=%" G_GINT64_FORMAT, g_get_real_time() / G_USEC_PER_SEC));
+                        g_strdup_printf("SOURCE_DATE_EPOCH=%" G_GINT64_FORMAT,
+                                        options->date ? options->date : g_get_real_time() / G_USEC_PER_SEC));
 
     bool ok = files_make_directory(temporary, error) && files_make_directory(project->directory, error) &&
               copy_inputs(project, error) &&

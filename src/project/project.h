@@ -47,6 +47,9 @@ const char *project_root(const Project *project);
 // information or libclang belongs to the project if its canonical path lies below this.
 const char *project_source_root(const Project *project);
 
+// The directory in which a project with these options makes its scratch copy.
+char *project_scratch_parent(const Options *options);
+
 // A directory for heddle's own temporary files, which goes with the project.
 const char *project_scratch(const Project *project);
 

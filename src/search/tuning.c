@@ -208,3 +208,15 @@ const char *tuning_original(const Tuning *tuning)
 {
     return project_original(tuning->survey->project)->executable;
 }
+
+Budget tuning_budget(const Survey *survey, double start)
+{
+    return make_budget(survey, start);
+}
+
+bool tuning_forced_loops(const Survey *survey, GArray **forced, GError **error)
+{
+    g_autoptr(GArray) forces = parse_forces(project_options(survey->project), error);
+    *forced = forces && forces->len ? plan_forces(survey, forces, error) : NULL;
+    return forces && (forces->len == 0 || *forced);
+}

@@ -1,6 +1,7 @@
 // One whole tuning, from the user's options to a verified result. It writes nothing outside the scratch copy.
 #pragma once
 
+#include "search/budget.h"
 #include "search/workshop.h"
 
 typedef struct {
@@ -17,3 +18,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tuning, tuning_free)
 // The executables of the winner and of the original, which last as long as the tuning.
 const char *tuning_program(const Tuning *tuning);
 const char *tuning_original(const Tuning *tuning);
+
+// For a search of `survey`, which has its reference, that starts at `start`.
+Budget tuning_budget(const Survey *survey, double start);
+// Sets `forced` to the ForcedLoops that --force gives, or to NULL if it gives none.
+bool tuning_forced_loops(const Survey *survey, GArray **forced, GError **error);

@@ -69,6 +69,7 @@ TABLE(tracks, Track, "program", "opened",
       FIELD(Track, user, TEXT),
       FIELD(Track, opened, REAL),
       FIELD(Track, cause, TEXT),
+      FIELD(Track, searched, REAL),
       FIELD(Track, settled, FLAG),
       FIELD(Track, next, TEXT, .optional = true));
 

@@ -57,11 +57,12 @@ typedef struct {
 // One line of search: a program on one machine type, for everyone or for one user.
 typedef struct {
     char *program, *machine;
-    char *user;    // "" for everyone
-    double opened; // when the search last began; steps and feedback from before are history
-    char *cause;   // why it did
-    bool settled;  // no step is possible until something changes
-    char *next;    // what comes next, for people; may be NULL
+    char *user;      // "" for everyone
+    double opened;   // when the search last began; steps and feedback from before are history
+    char *cause;     // why it did
+    double searched; // when the compiler first worked on it after that; less than `opened` until then
+    bool settled;    // no step is possible until something changes
+    char *next;      // what comes next, for people; may be NULL
 } Track;
 
 // Stored by name.

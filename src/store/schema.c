@@ -17,7 +17,8 @@ static const char *const steps[] = {
     "  PRIMARY KEY (program, number)) STRICT;"
 
     "CREATE TABLE tracks (" OF_PROGRAM "machine TEXT NOT NULL, user TEXT NOT NULL, opened REAL NOT NULL, "
-    "  cause TEXT NOT NULL, settled INTEGER NOT NULL, next TEXT, PRIMARY KEY (program, machine, user)) STRICT;"
+    "  cause TEXT NOT NULL, searched REAL NOT NULL, settled INTEGER NOT NULL, next TEXT, "
+    "  PRIMARY KEY (program, machine, user)) STRICT;"
 
     "CREATE TABLE steps (id TEXT PRIMARY KEY, " OF_PROGRAM "machine TEXT NOT NULL, user TEXT NOT NULL, "
     "  time REAL NOT NULL, base INTEGER NOT NULL, version INTEGER NOT NULL, ranking TEXT NOT NULL, "

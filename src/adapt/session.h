@@ -1,0 +1,55 @@
+// One track's program, unpacked and built, for the length of one `improve`.
+#pragma once
+
+#include "adapt/life.h"
+#include "adapt/snapshot.h"
+#include "adapt/target.h"
+#include "model/readings.h"
+#include "moves/sequential.h"
+#include "search/budget.h"
+#include "search/workshop.h"
+
+// A workload that stands for real use in timings.
+typedef struct {
+    int workload; // or CONTEST_ALL_WORKLOADS
+    guint runs;   // its weight
+} Sample;
+
+typedef struct {
+    Life *life;
+    Track *track;
+    Unpacked *unpacked;
+    Options *options;
+    Survey *survey;
+    SequentialMoves *moves;
+    Target target;
+    GArray *samples; // Sample, the weightiest first
+    bool replaying;  // they are real runs
+
+    // From session_study.
+    guint executed;       // the survey's first so many loops ran in trials; the rest of the program's follow
+    GArray *trial_shares; // double: their shares in trials. The loops themselves have those of real use.
+    Readings *readings;   // of real use
+    Workshop *workshop;
+    GPtrArray *candidates; // Candidate, by number
+} Session;
+
+// Builds the program, and runs its workloads if `target` is the track's machine type.
+Session *session_open(Life *life, Track *track, const Options *overrides, GError **error);
+void session_free(Session *session);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Session, session_free)
+
+// Finds the loops, and what real use says of them.
+bool session_study(Session *session, GError **error);
+
+// Exchanges the loops' shares of real use with `trial_shares`.
+void session_swap_shares(Session *session);
+
+// For a search that starts now.
+Budget session_budget(const Session *session);
+
+// The stored executable of a version, as a Build.
+const Build *session_adopt(const Session *session, const StoredVersion *version, GError **error);
+
+// The kinds of probe (ProbeKind) that the moves ask for.
+unsigned session_probes(const Session *session);
