@@ -122,11 +122,17 @@ static gint64 length_at(Algebra *algebra, const Fact *fact)
     return poly_is_constant(last) ? last->constant + 1 : 0;
 }
 
-static bool couples_counters(const Fact *facts)
+// A counter that stands in two dimensions has a factor that neither divides another's nor is divided by it.
+static bool couples_dimensions(Subscript subscript)
 {
-    for (; facts; facts = facts->next)
-        if (facts->kind == FACT_IN_ARRAY && facts->poly->count > 1)
+    for (const Fact *fact = subscript.facts; fact; fact = fact->next)
+        if (fact->kind == FACT_IN_ARRAY && fact->poly->count > 1)
             return true;
+    const Poly *offset = subscript.offset;
+    for (guint i = 0; i < offset->count; i++)
+        for (guint k = 0; k < i; k++)
+            if (offset->terms[i].factor % offset->terms[k].factor && offset->terms[k].factor % offset->terms[i].factor)
+                return true;
     return false;
 }
 
@@ -155,7 +161,7 @@ static const Poly *peel_dimension(const Meeting *meeting, const Poly **equation)
 // Rounding alone tells the dimensions of `a[i][j]` apart, but not once `j` counts from `i`.
 static bool can_meet_by_dimension(Meeting *meeting, const GPtrArray *equations)
 {
-    if (!couples_counters(meeting->first.facts) && !couples_counters(meeting->second.facts))
+    if (!couples_dimensions(meeting->first) && !couples_dimensions(meeting->second))
         return true;
     g_autoptr(GPtrArray) parts = g_ptr_array_copy((GPtrArray *)equations, NULL, NULL);
     const Poly *rest = meeting->equation;

@@ -93,11 +93,11 @@ static void called_loops(int n)
     }
 }
 
-static void triangles(int n)
+static void triangles(int n, unsigned (*mirror)[N])
 {
     for (int i = 0; i < n; i++) /* parallel */
         for (int j = i; j < n; j++)
-            b[j][i] = b[i][j] = a[i][j];
+            mirror[j][i] = mirror[i][j] = a[i][j];
 }
 
 // The threads of a team must all leave at one place.
@@ -122,7 +122,7 @@ int main(int argc, char **argv)
     }
     own_loops(n);
     called_loops(n);
-    triangles(n);
+    triangles(n, b);
     steps(n);
     printf("%u %u\n", a[n - 1][n - 1], b[1][1]);
     return 0;
