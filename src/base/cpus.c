@@ -3,6 +3,7 @@
 #include <glib.h>
 #include <math.h>
 #include <sched.h>
+#include <stdlib.h>
 #include <sys/utsname.h>
 
 static char *read_setting(const char *directory, const char *name)
@@ -57,6 +58,13 @@ int cpus_available(void)
     cpu_set_t mask;
     int cpus = sched_getaffinity(0, sizeof mask, &mask) == 0 ? CPU_COUNT(&mask) : (int)g_get_num_processors();
     return MAX(1, (int)floor(tighter(cpus, cpus_own_quota())));
+}
+
+double cpus_overload(void)
+{
+    const double margin = 0.5; // heddle alone can keep every CPU busy
+    double load = 0;
+    return getloadavg(&load, 1) == 1 && load >= g_get_num_processors() + margin ? load : 0;
 }
 
 char *cpus_model(void)

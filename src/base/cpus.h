@@ -10,5 +10,8 @@ double cpus_quota(const char *mount, const char *group);
 // The same for heddle's own control groups.
 double cpus_own_quota(void);
 
+// The load average if other programs are competing for the CPUs; otherwise 0.
+double cpus_overload(void);
+
 // The processor's name.
 char *cpus_model(void);

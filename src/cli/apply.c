@@ -9,6 +9,7 @@
 #include "base/process.h"
 #include "cli/commands.h"
 #include "cli/saved.h"
+#include "cli/subset.h"
 
 typedef struct {
     const char *name;   // relative to the root; this and the digests are borrowed from result.json
@@ -170,10 +171,28 @@ static void print_text(const GPtrArray *changes, bool reverse, bool changed)
             printf("%s %s\n", reverse ? "Restored" : "Patched", change->path);
 }
 
+// The directory of the whole result, or of a subset.
+static char *choose_results(const Options *options, GError **error)
+{
+    g_autofree char *out = g_canonicalize_filename(options->out, options->directory), *in_effect = saved_in_effect(out);
+    if (options->reverse && (options_stated(options, "only") || options_stated(options, "skip"))) {
+        g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_USAGE,
+                    "--reverse takes back all that was applied; then apply again with --only or --skip");
+        return NULL;
+    }
+    g_autofree char *chosen = options->reverse ? g_strdup(in_effect) : subset_prepare(options, out, error);
+    if (g_strcmp0(chosen, out) == 0 && !g_str_equal(in_effect, out)) {
+        g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED,
+                    "a part of the patch is applied: take it back first, with heddle apply --reverse");
+        return NULL;
+    }
+    return g_steal_pointer(&chosen);
+}
+
 int cli_apply(const Options *options, GError **error)
 {
-    g_autofree char *out = g_canonicalize_filename(options->out, options->directory);
-    json_auto_t *result = saved_load(out, error);
+    g_autofree char *out = choose_results(options, error);
+    json_auto_t *result = out ? saved_load(out, error) : NULL;
     if (!result)
         return EXIT_FAILURE;
     g_autofree char *root = saved_relocate(result, out, json_string_value(json_object_get(result, "root")));

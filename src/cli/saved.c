@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "model/loop_json.h"
 
 #include <string.h>
 
@@ -52,4 +53,38 @@ char *saved_relocate(const json_t *result, const char *out, const char *path)
         return g_strdup(path);
     g_autofree char *new_root = g_strndup(out, strlen(out) - strlen(suffix));
     return holds_changed_files(new_root, result) ? g_build_filename(new_root, path_inside, NULL) : g_strdup(path);
+}
+
+Options *saved_options(const json_t *result, const char *out, const Options *overrides, GError **error)
+{
+    json_auto_t *saved = json_deep_copy(json_object_get(result, "options"));
+    const char *directory = json_string_value(json_object_get(saved, "directory"));
+    if (directory) {
+        g_autofree char *moved = saved_relocate(result, out, directory);
+        json_object_set_new(saved, "directory", text_json(moved));
+    }
+    return options_from_json(saved, overrides, error);
+}
+
+bool saved_is_applied(const json_t *result, const char *out)
+{
+    g_autofree char *root = saved_relocate(result, out, json_string_value(json_object_get(result, "root")));
+    const json_t *files = json_object_get(result, "files");
+    for (size_t i = 0; i < json_array_size(files); i++) {
+        const char *name, *patched;
+        if (json_unpack(json_array_get(files, i), "{s:s, s:s}", "path", &name, "patched_sha256", &patched) != 0)
+            return false;
+        g_autofree char *path = g_build_filename(root, name, NULL), *digest = files_sha256(path, NULL);
+        if (g_strcmp0(digest, patched) != 0)
+            return false;
+    }
+    return json_array_size(files) > 0;
+}
+
+char *saved_in_effect(const char *out)
+{
+    g_autofree char *subset = g_build_filename(out, SAVED_SUBSET, NULL);
+    json_auto_t *whole = saved_load(out, NULL), *part = saved_load(subset, NULL);
+    bool partial = whole && part && saved_is_applied(part, subset) && !saved_is_applied(whole, out);
+    return g_strdup(partial ? subset : out);
 }

@@ -5,24 +5,16 @@
 #include "base/each.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/process.h"
 #include "base/progress.h"
+#include "cli/rebuild.h"
 #include "cli/saved.h"
 #include "model/loop_json.h"
+#include "report/summary.h"
 #include "trial/certify.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-
-static Options *reopen_options(const json_t *result, const char *out, const Options *overrides, GError **error)
-{
-    json_auto_t *saved = json_deep_copy(json_object_get(result, "options"));
-    const char *directory = json_string_value(json_object_get(saved, "directory"));
-    if (directory) {
-        g_autofree char *moved = saved_relocate(result, out, directory);
-        json_object_set_new(saved, "directory", text_json(moved));
-    }
-    return options_from_json(saved, overrides, error);
-}
 
 static const Build *adopt(Project *project, const char *out, const char *name, GError **error)
 {
@@ -45,21 +37,17 @@ static void note_edited_files(const json_t *result, const Project *project, GPtr
         g_autofree char *path = g_build_filename(project_root(project), name, NULL);
         g_autofree char *digest = files_sha256(path, NULL);
         if (g_strcmp0(digest, before) != 0 && g_strcmp0(digest, after) != 0)
-            g_ptr_array_add(changes, g_strdup_printf("%s: edited; the test is of the program as it was tuned", name));
+            g_ptr_array_add(
+                changes,
+                g_strdup_printf("%s: edited; the test is of the program as it was tuned, unless you give --rebuild",
+                                name));
     }
 }
 
 static void print_text(const Guarantee *guarantee, const GPtrArray *changes)
 {
-    g_autofree char *sentence = guarantee_sentence(guarantee);
-    printf("%s%s\n", guarantee->accepted ? "Accepted: " : "", sentence);
-    if (guarantee->accepted) {
-        Spread seconds = guarantee_seconds(guarantee), distortion = guarantee_distortion(guarantee);
-        printf("Time: mean %.3g s, variance %.2g, from %.3g to %.3g s.\n", seconds.mean, seconds.variance,
-               seconds.least, seconds.most);
-        printf("Distortion: mean %.2g, variance %.2g, from %.2g to %.2g.\n", distortion.mean, distortion.variance,
-               distortion.least, distortion.most);
-    }
+    g_autofree char *text = report_guarantee(guarantee);
+    fputs(text, stdout);
     puts(changes->len ? "Changed since tuning:" : "The environment has not changed since tuning.");
     EACH (const char, change, changes)
         printf("  %s\n", change);
@@ -82,11 +70,28 @@ static void report(const Reference *reference, const Guarantee *guarantee, const
     }
 }
 
+static bool check_nothing_to_build(const Options *options, GError **error)
+{
+    for (const char *const *name = ARGV("source", "build", "cc", "cflags", "libs"); *name; name++) {
+        if (options_stated(options, *name)) {
+            g_set_error(
+                error, HEDDLE_ERROR, HEDDLE_ERROR_USAGE,
+                "verify takes sources and builds only with --rebuild; the results of tune are chosen with --out");
+            return false;
+        }
+    }
+    return true;
+}
+
 int cli_verify(const Options *options, GError **error)
 {
-    g_autofree char *out = g_canonicalize_filename(options->out, options->directory);
+    if (options->rebuild)
+        return rebuild_verify(options, error) ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (!check_nothing_to_build(options, error))
+        return EXIT_FAILURE;
+    g_autofree char *named = g_canonicalize_filename(options->out, options->directory), *out = saved_in_effect(named);
     json_auto_t *result = saved_load(out, error);
-    g_autoptr(Options) reopened = result ? reopen_options(result, out, options, error) : NULL;
+    g_autoptr(Options) reopened = result ? saved_options(result, out, options, error) : NULL;
     g_autoptr(Project) project = reopened ? project_open(reopened, error) : NULL;
     if (!project || !certify_check_options(project, error))
         return EXIT_FAILURE;

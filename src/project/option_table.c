@@ -123,7 +123,8 @@ static bool is_space(const char *value)
     return number_of(value) > 0 && number_of(value) <= 1e9;
 }
 
-static const OptionForm program_name = {is_program_name, "up to 64 letters, digits and _.+@-, not starting with . or -"};
+static const OptionForm program_name = {is_program_name,
+                                        "up to 64 letters, digits and _.+@-, not starting with . or -"};
 static const OptionForm policy = {is_policy, "act or wait"};
 static const OptionForm share = {is_share, "a number above 0 and at most 1"};
 static const OptionForm space = {is_space, "a number of MiB above 0, such as 200"};
@@ -158,12 +159,14 @@ enum {
 
 // clang-format off
 const OptionRow option_table[] = {
-    {"source", "FILE", OPTION_LIST, AT(sources), FOR_ANALYSIS, &path, NULL,
+    {"source", "FILE", OPTION_LIST, AT(sources), FOR_ANALYSIS | FOR_VERIFY, &path, NULL,
      "a C or C++ file; the same as naming it alone"},
-    {"cc", "COMPILER", OPTION_TEXT, AT(cc), FOR_ANALYSIS, &program, NULL, "your compiler (default: cc or c++)"},
-    {"cflags", "FLAGS", OPTION_TEXT, AT(cflags), FOR_ANALYSIS, &words, "-O2", "your compiler's flags"},
-    {"libs", "FLAGS", OPTION_TEXT, AT(libs), FOR_ANALYSIS, &words, "-lm", "libraries to link"},
-    {"build", "CMD", OPTION_TEXT, AT(build), FOR_ANALYSIS, &script, NULL,
+    {"cc", "COMPILER", OPTION_TEXT, AT(cc), FOR_ANALYSIS | FOR_VERIFY, &program, NULL,
+     "your compiler (default: cc or c++)"},
+    {"cflags", "FLAGS", OPTION_TEXT, AT(cflags), FOR_ANALYSIS | FOR_VERIFY, &words, "-O2",
+     "your compiler's flags"},
+    {"libs", "FLAGS", OPTION_TEXT, AT(libs), FOR_ANALYSIS | FOR_VERIFY, &words, "-lm", "libraries to link"},
+    {"build", "CMD", OPTION_TEXT, AT(build), FOR_ANALYSIS | FOR_VERIFY, &script, NULL,
      "your own build command, in place of SOURCE"},
     {"args", "STRING", OPTION_LIST, AT(args), FOR_RUNNING, &words, NULL,
      "a workload: the program's arguments; repeatable"},
@@ -221,11 +224,11 @@ const OptionRow option_table[] = {
      "vouch that this loop is safe; repeatable"},
     {"force", "FILE:LINE=MOVE", OPTION_LIST, AT(force), FOR_TUNE, &forced_move, NULL,
      "keep this move if it is right, fast or not; repeatable"},
-    {"skip", "FILE:LINE", OPTION_LIST, AT(skip), FOR_ANALYSIS, &line, NULL,
+    {"skip", "FILE:LINE", OPTION_LIST, AT(skip), FOR_ANALYSIS | FOR_APPLY, &line, NULL,
      "leave this loop as it is; repeatable"},
-    {"only", "FILE:LINE", OPTION_LIST, AT(only), FOR_ANALYSIS, &line, NULL,
+    {"only", "FILE:LINE", OPTION_LIST, AT(only), FOR_ANALYSIS | FOR_APPLY, &line, NULL,
      "change this loop and no other; repeatable"},
-    {"allow-races", NULL, OPTION_FLAG, AT(allow_races), FOR_ANALYSIS, &boolean, NULL,
+    {"allow-races", NULL, OPTION_FLAG, AT(allow_races), FOR_ANALYSIS | FOR_VERIFY, &boolean, NULL,
      "allow rare races that stay within the accuracy bound"},
     {"reproducible", NULL, OPTION_FLAG, AT(reproducible), FOR_TUNE, &boolean, NULL,
      "the same bits at any thread count"},
@@ -252,6 +255,9 @@ const OptionRow option_table[] = {
     {"annotate", NULL, OPTION_FLAG, AT(annotate), FOR_SCAN, &boolean, NULL,
      "give a patch that marks each loop with its pattern"},
     {"sarif", NULL, OPTION_FLAG, AT(sarif), FOR_SCAN, &boolean, NULL, "print SARIF, for editors and code review"},
+    {"fresh", NULL, OPTION_FLAG, AT(fresh), FOR_TUNE, &boolean, NULL, "reuse nothing from the last run"},
+    {"rebuild", NULL, OPTION_FLAG, AT(rebuild), FOR_VERIFY, &boolean, NULL,
+     "test your sources as they are now, with OpenMP against without"},
     {"reverse", NULL, OPTION_FLAG, AT(reverse), FOR_APPLY, &boolean, NULL, "take the patch back"},
     {"json", NULL, OPTION_FLAG, AT(json), FOR_ALL | FOR_INSTALLED, &boolean, NULL, "print the result as JSON"},
     {"help", NULL, OPTION_FLAG, AT(help), FOR_ALL | FOR_INSTALLED, &boolean, NULL, "show this help"},

@@ -89,6 +89,11 @@ bool options_given(const Options *options, const char *name)
     return json_object_get(options->given, name) != NULL;
 }
 
+bool options_stated(const Options *options, const char *name)
+{
+    return json_object_get(options->stated, name) != NULL;
+}
+
 static bool is_displaced(const char *name, const json_t *stated)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(conflicts); i++)
@@ -256,6 +261,7 @@ json_t *options_to_json(const Options *options)
 {
     json_t *json = json_deep_copy(options->given);
     json_object_del(json, "json"); // how one result was printed says nothing of the next
+    json_object_del(json, "fresh");
     json_object_set_new(json, "directory", json_string(options->directory));
     return json;
 }

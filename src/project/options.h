@@ -81,6 +81,8 @@ typedef struct {
     bool sarif;
     bool trace_all;
     bool json;
+    bool fresh;
+    bool rebuild;
     bool reverse;
     bool help;
 
@@ -98,6 +100,9 @@ bool options_set(Options *options, const char *name, const char *value, GError *
 
 // Whether the user gave the option `name`, on the command line or in heddle.ini.
 bool options_given(const Options *options, const char *name);
+
+// The same for the command line alone.
+bool options_stated(const Options *options, const char *name);
 
 // Reads the arguments that follow a command's name, then heddle.ini for what they leave unsaid.
 // Fails with HEDDLE_ERROR_USAGE.

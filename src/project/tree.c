@@ -29,6 +29,8 @@ Tree *tree_new(const char *parent, const char *out, GError **error)
     tree->mirror = g_build_filename(tree->scratch, "tree", NULL);
     tree->saved = g_build_filename(tree->scratch, "saved", NULL);
     tree->out = g_strdup(out);
+    tree->added = strings_new();
+    tree->sought = strings_new();
     return tree;
 }
 
@@ -41,6 +43,8 @@ void tree_free(Tree *tree)
     g_free(tree->mirror);
     g_free(tree->saved);
     g_free(tree->out);
+    g_ptr_array_unref(tree->added);
+    g_ptr_array_unref(tree->sought);
     g_free(tree);
 }
 
@@ -74,13 +78,17 @@ static bool has_sibling(const char *path, const char *name)
 }
 
 // What CMake and Meson generate names the user's tree by absolute paths, and would build there.
+bool tree_omits(const char *user_path)
+{
+    const char *name = strrchr(user_path, '/') + 1;
+    if (g_strv_contains(ARGV("Makefile", "build.ninja"), name))
+        return has_sibling(user_path, "CMakeFiles") || has_sibling(user_path, "meson-private");
+    return g_strv_contains(ARGV(".git", ".hg", ".svn", "CMakeFiles", "CMakeCache.txt", "meson-private"), name);
+}
+
 static bool stays_behind(const Tree *tree, const char *path)
 {
-    const char *name = strrchr(path, '/') + 1;
-    if (g_strv_contains(ARGV("Makefile", "build.ninja"), name))
-        return has_sibling(path, "CMakeFiles") || has_sibling(path, "meson-private");
-    return g_str_equal(path, tree->out) || g_str_equal(path, tree->scratch) ||
-           g_strv_contains(ARGV(".git", ".hg", ".svn", "CMakeFiles", "CMakeCache.txt", "meson-private"), name);
+    return g_str_equal(path, tree->out) || g_str_equal(path, tree->scratch) || tree_omits(path);
 }
 
 typedef struct {
@@ -201,6 +209,7 @@ bool tree_add(Tree *tree, const char *user_path, GError **error)
                     user_path, most.files, (guint)(most.bytes >> 30));
         return false;
     }
+    strings_add(tree->added, user_path);
     g_autofree char *copy = tree_path(tree, user_path);
     if (g_file_test(user_path, G_FILE_TEST_IS_DIR))
         return files_make_directory(copy, error) &&
@@ -208,20 +217,32 @@ bool tree_add(Tree *tree, const char *user_path, GError **error)
     return !g_file_test(user_path, G_FILE_TEST_IS_REGULAR) || copy_user_file(user_path, copy, error);
 }
 
-static void add_namesakes(Tree *tree, const char *path)
+GPtrArray *tree_namesakes(const char *path)
 {
     g_autofree char *directory = g_path_get_dirname(path);
     g_autofree char *start = g_path_get_basename(path);
     g_autoptr(GDir) entries = g_dir_open(directory, 0, NULL);
     if (!entries)
+        return NULL;
+    GPtrArray *paths = strings_new();
+    for (const char *name; (name = g_dir_read_name(entries));)
+        if (g_str_has_prefix(name, start))
+            g_ptr_array_add(paths, g_build_filename(directory, name, NULL));
+    return paths;
+}
+
+static void add_namesakes(Tree *tree, const char *path)
+{
+    strings_add(tree->sought, path);
+    g_autoptr(GPtrArray) entries = tree_namesakes(path);
+    if (!entries)
         return;
+    g_autofree char *directory = g_path_get_dirname(path);
     g_autofree char *copy = tree_path(tree, directory);
     files_make_directory(copy, NULL); // the name may be that of an output
-    for (const char *name; (name = g_dir_read_name(entries));) {
-        g_autofree char *entry = g_build_filename(directory, name, NULL);
-        if (g_str_has_prefix(name, start) && !stays_behind(tree, entry) && tree_fits(tree, entry, most_for_a_guess))
+    EACH (const char, entry, entries)
+        if (!stays_behind(tree, entry) && tree_fits(tree, entry, most_for_a_guess))
             tree_add(tree, entry, NULL);
-    }
 }
 
 // The user's path that `name` stands for, up to any wildcard or format. NULL if that is not to be copied.
@@ -257,8 +278,7 @@ bool tree_add_named(Tree *tree, const char *directory, const char *command, GErr
                 return false;
             continue;
         }
-        // Such as --mesh=a.txt,b.txt, -fa.txt or <a.txt.
-        g_auto(GStrv) parts = g_regex_split_simple("^-[A-Za-z]|[=,:;<>]", word, G_REGEX_RAW, 0);
+        g_auto(GStrv) parts = g_regex_split_simple(TREE_NAME_SEPARATORS, word, G_REGEX_RAW, 0);
         for (GStrv part = parts; *part; part++)
             tree_add_guess(tree, directory, *part);
     }

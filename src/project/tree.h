@@ -5,6 +5,9 @@
 #include <glib.h>
 #include <stdbool.h>
 
+// Between the names in a word such as --mesh=a.txt,b.txt, -fa.txt or <a.txt.
+#define TREE_NAME_SEPARATORS "^-[A-Za-z]|[=,:;<>]"
+
 typedef struct {
     guint files;
     guint64 bytes;
@@ -15,6 +18,8 @@ typedef struct {
     char *saved;  // its state after the original build; never written again
     char *out;    // the user's --out directory, which is not copied
     char *scratch;
+    GPtrArray *added;  // the user's paths that were copied in
+    GPtrArray *sought; // those that were looked for as the start of a name
 } Tree;
 
 // Makes a new temporary directory for it in `parent`.
@@ -27,6 +32,12 @@ const char *tree_user_path(const Tree *tree, const char *path);
 
 // `text` with each mention of the user's `directory` turned into its counterpart.
 char *tree_redirect(const Tree *tree, const char *text, const char *directory);
+
+// Whether the user's file or directory is of a kind that is never copied.
+bool tree_omits(const char *user_path);
+
+// The entries of `path`'s directory whose names start as its own does. NULL if there is no such directory.
+GPtrArray *tree_namesakes(const char *path);
 
 // Whether the user's file or directory is within `limit`. Stops counting as soon as it is not.
 bool tree_fits(const Tree *tree, const char *user_path, TreeLimit limit);

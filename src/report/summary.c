@@ -60,3 +60,15 @@ char *report_summary(const Result *result, const Listing *listing, const char *o
     g_string_append_printf(text, "%-12s%s\n", "Report", page);
     return g_utf8_make_valid(text->str, -1);
 }
+
+char *report_guarantee(const Guarantee *guarantee)
+{
+    g_autofree char *sentence = guarantee_sentence(guarantee);
+    if (!guarantee->accepted)
+        return g_strconcat(sentence, "\n", NULL);
+    Spread seconds = guarantee_seconds(guarantee), distortion = guarantee_distortion(guarantee);
+    return g_strdup_printf("Accepted: %s\nTime: mean %.3g s, variance %.2g, from %.3g to %.3g s.\n"
+                           "Distortion: mean %.2g, variance %.2g, from %.2g to %.2g.\n",
+                           sentence, seconds.mean, seconds.variance, seconds.least, seconds.most, distortion.mean,
+                           distortion.variance, distortion.least, distortion.most);
+}

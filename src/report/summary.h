@@ -1,4 +1,4 @@
-// The terminal summary of `heddle tune`.
+// The terminal summaries of `heddle tune` and `heddle verify`.
 #pragma once
 
 #include "model/result.h"
@@ -6,3 +6,6 @@
 
 // `out` is the user's --out.
 char *report_summary(const Result *result, const Listing *listing, const char *out);
+
+// What `heddle verify` says of its test.
+char *report_guarantee(const Guarantee *guarantee);

@@ -1,5 +1,6 @@
 #include "search/tuning.h"
 
+#include "base/cpus.h"
 #include "base/each.h"
 #include "base/error.h"
 #include "base/interrupt.h"
@@ -9,11 +10,6 @@
 #include "search/search.h"
 #include "search/steering.h"
 #include "trial/thread_time.h"
-
-#include <stdlib.h>
-
-// By this much the load average must exceed the number of CPUs, which heddle alone can keep busy.
-#define BUSY_LOAD 0.5
 
 static GArray *parse_forces(const Options *options, GError **error)
 {
@@ -84,6 +80,32 @@ static GArray *plan_forces(const Survey *survey, const GArray *forces, GError **
     return g_steal_pointer(&forced);
 }
 
+// The steps must still be on offer, since the evidence comes from the offer.
+static GArray *plan_given(const Survey *survey, const Plan *plan, GError **error)
+{
+    g_autoptr(GArray) forced = g_array_new(FALSE, FALSE, sizeof(ForcedLoop));
+    g_array_set_clear_func(forced, (GDestroyNotify)forced_loop_clear);
+    EACH (const LoopPlan, given, plan->loops) {
+        Loop *loop = loops_find(survey->moves.loops, given->where);
+        if (!loop || !loop->analysed) {
+            g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED,
+                        "the workloads no longer run a loop at %s:%u: run heddle tune again", given->where.file,
+                        given->where.line);
+            return NULL;
+        }
+        g_autoptr(GArray) forces = g_array_new(FALSE, FALSE, sizeof(Force));
+        for (guint i = 0; i < given->steps->len; i++)
+            g_array_append_val(forces, ((Force){given->where, loop_plan_step(given, i)}));
+        ForcedLoop one = {0};
+        g_autoptr(LoopPlan) offered = moves_force(&survey->moves, loop, forces, &one.evidence, error);
+        if (!offered)
+            return NULL;
+        one.plan = loop_plan_copy(given);
+        g_array_append_val(forced, one);
+    }
+    return g_steal_pointer(&forced);
+}
+
 static Budget make_budget(const Survey *survey, double start)
 {
     guint count = reference_count(survey->reference);
@@ -137,42 +159,41 @@ static void measure_breakdown(Tuning *tuning, const Budget *budget)
 }
 
 // Threads gain nothing without free cores, and the user should know when that may be why a loop lost.
-static void note_busy_machine(Result *result)
+static void note_busy_machine(Tuning *tuning)
 {
-    double load = 0;
-    if (getloadavg(&load, 1) != 1 || load < g_get_num_processors() + BUSY_LOAD)
-        return;
-    EACH (const Verdict, verdict, result->verdicts) {
-        if (verdict->outcome == OUTCOME_NO_GAIN && verdict->loop->share >= LOOP_HOT_SHARE) {
-            g_ptr_array_add(
-                result->notes,
-                g_strdup_printf(
-                    "the machine was busy (load average %.1f), which can hide a gain; tune again when it is quiet",
-                    load));
-            return;
-        }
-    }
+    double load = cpus_overload();
+    EACH (const Verdict, verdict, tuning->result->verdicts)
+        tuning->disturbed |= load > 0 && verdict->outcome == OUTCOME_NO_GAIN && verdict->loop->share >= LOOP_HOT_SHARE;
+    if (tuning->disturbed)
+        g_ptr_array_add(
+            tuning->result->notes,
+            g_strdup_printf(
+                "the machine was busy (load average %.1f), which can hide a gain; tune again when it is quiet", load));
 }
 
 static bool tune(Tuning *tuning, const GArray *forces, double start, GError **error)
 {
     Survey *survey = tuning->survey;
+    journal_begin(tuning->journal, survey->project);
     if (!certify_check_options(survey->project, error) ||
         !(survey->reference = reference_record(survey->project, project_original(survey->project), error)))
         return false;
     Budget budget = make_budget(survey, start);
     progress_set_deadline(budget_end(&budget));
 
-    DiscoverRequest request = {.all = forces->len > 0, .seconds = budget_for_discovery(&budget)};
+    DiscoverRequest request = {.all = forces->len > 0 || tuning->given, .seconds = budget_for_discovery(&budget)};
     g_autoptr(GArray) forced = NULL;
     if (!survey_discover(survey, &request, error) || (forces->len && !(forced = plan_forces(survey, forces, error))))
+        return false;
+    if (tuning->given && !(forced = plan_given(survey, tuning->given, error)))
         return false;
 
     describe_run(survey, &budget, tuning->result);
     tuning->workshop = workshop_new(survey);
+    workshop_use_journal(tuning->workshop, tuning->journal);
     if (!search_run(workshop_lab(tuning->workshop), &budget, survey->moves.loops, forced, tuning->result, error))
         return false;
-    note_busy_machine(tuning->result);
+    note_busy_machine(tuning);
     measure_breakdown(tuning, &budget);
     EACH (Verdict, verdict, tuning->result->verdicts)
         survey_explain(survey, verdict);
@@ -180,15 +201,31 @@ static bool tune(Tuning *tuning, const GArray *forces, double start, GError **er
     return describe_patch(tuning, error);
 }
 
-Tuning *tuning_run(const Options *options, GError **error)
+static Tuning *conduct(const Options *options, Journal *journal, const Plan *given, GError **error)
 {
     double start = progress_now();
     g_autoptr(GArray) forces = parse_forces(options, error);
     g_autoptr(Tuning) tuning = g_new0(Tuning, 1);
-    tuning->result = result_new();
+    *tuning = (Tuning){.result = result_new(), .journal = journal, .given = given};
     bool done = forces && (tuning->survey = survey_open(options, error)) && tune(tuning, forces, start, error);
     progress_set_deadline(0);
     return done ? g_steal_pointer(&tuning) : NULL;
+}
+
+Tuning *tuning_run(const Options *options, GError **error)
+{
+    return conduct(options, NULL, NULL, error);
+}
+
+Tuning *tuning_resume(const Options *options, Journal *journal, GError **error)
+{
+    return conduct(options, journal, NULL, error);
+}
+
+Tuning *tuning_check(const Options *options, const Plan *plan, GError **error)
+{
+    g_assert(options->force->len == 0);
+    return conduct(options, NULL, plan, error);
 }
 
 void tuning_free(Tuning *tuning)

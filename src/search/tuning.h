@@ -8,10 +8,17 @@ typedef struct {
     Survey *survey;
     Workshop *workshop;
     Result *result;
+    Journal *journal;  // borrowed; may be NULL
+    const Plan *given; // borrowed; NULL unless it is all that is checked
+    bool disturbed;    // a busy machine may have hidden a gain
 } Tuning;
 
 // Borrows `options`.
 Tuning *tuning_run(const Options *options, GError **error);
+// The same, with what `journal` recalls.
+Tuning *tuning_resume(const Options *options, Journal *journal, GError **error);
+// Searches nothing, and puts the loops of `plan`, from an earlier tuning, through the checks as a forced plan.
+Tuning *tuning_check(const Options *options, const Plan *plan, GError **error);
 void tuning_free(Tuning *tuning);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tuning, tuning_free)
 

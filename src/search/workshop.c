@@ -18,6 +18,7 @@ typedef struct {
 struct Workshop {
     Lab lab; // first, so that the lab's functions find the rest
     Survey *survey;
+    Journal *journal;
     GPtrArray *products; // Product, by candidate number; NULL where there is none
 };
 
@@ -211,6 +212,38 @@ static bool race_check(Lab *lab, const Candidate *candidate, double seconds, Rac
 static Guarantee *certify(Lab *lab, const Candidate *candidate, const CertifyRequest *request, GError **error)
 {
     return certify_run(survey_of(lab)->reference, product_of(lab, candidate)->build, request, error);
+}
+
+static bool check_or_recall(Lab *lab, Candidate *candidate, LabCheck kind, GError **error)
+{
+    Journal *journal = ((Workshop *)lab)->journal;
+    // The last checks begin here, and the timing that follows them is the one that is reported.
+    if (kind == LAB_THOROUGH)
+        journal_exempt(journal, candidate);
+    else
+        journal_identify(journal, candidate, product_of(lab, candidate)->files);
+    if (journal_recall_screening(journal, candidate))
+        return true;
+    if (!check(lab, candidate, kind, error))
+        return false;
+    journal_keep_screening(journal, candidate);
+    return true;
+}
+
+static GPtrArray *contest_or_recall(Lab *lab, const GPtrArray *candidates, const ContestRules *rules, GError **error)
+{
+    Journal *journal = ((Workshop *)lab)->journal;
+    GPtrArray *entrants = journal_recall_contest(journal, candidates, rules);
+    if (!entrants && (entrants = contest(lab, candidates, rules, error)))
+        journal_keep_contest(journal, candidates, rules, entrants);
+    return entrants;
+}
+
+void workshop_use_journal(Workshop *workshop, Journal *journal)
+{
+    workshop->journal = journal;
+    workshop->lab.check = check_or_recall;
+    workshop->lab.contest = contest_or_recall;
 }
 
 Workshop *workshop_new(Survey *survey)

@@ -1,6 +1,7 @@
 // The real lab: candidates are rendered by the moves, built by the project, and judged against the reference.
 #pragma once
 
+#include "search/journal.h"
 #include "search/lab.h"
 #include "search/survey.h"
 
@@ -10,6 +11,9 @@ typedef struct Workshop Workshop;
 Workshop *workshop_new(Survey *survey);
 void workshop_free(Workshop *workshop);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Workshop, workshop_free)
+
+// From now on, screenings and timings come from `journal` where it has them, and go into it. Borrows it.
+void workshop_use_journal(Workshop *workshop, Journal *journal);
 
 Lab *workshop_lab(Workshop *workshop);
 // For the original, or a candidate that was built.

@@ -1,0 +1,91 @@
+#include "cli/delivery.h"
+
+#include "base/error.h"
+#include "base/files.h"
+#include "cli/saved.h"
+#include "model/loop_json.h"
+#include "report/page.h"
+
+#include <errno.h>
+#include <glib/gstdio.h>
+#include <unistd.h>
+
+// result.json vouches for the others, so it comes last.
+const char *const delivery_files[] = {"program", "original", "heddle.patch", "report.html", "result.json", NULL};
+
+static bool fail_to_write(const char *path, int number, GError **error)
+{
+    g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED, "cannot write the results to %s: %s; choose another --out",
+                path, g_strerror(number));
+    return false;
+}
+
+bool delivery_check(const char *out, GError **error)
+{
+    g_autofree char *existing = g_strdup(out);
+    while (!g_file_test(existing, G_FILE_TEST_EXISTS)) {
+        g_autofree char *child = existing;
+        existing = g_path_get_dirname(child);
+    }
+    if (!g_file_test(existing, G_FILE_TEST_IS_DIR))
+        return fail_to_write(out, ENOTDIR, error);
+    for (gsize i = 0; delivery_files[i]; i++) {
+        g_autofree char *path = g_build_filename(out, delivery_files[i], NULL);
+        if (g_file_test(path, G_FILE_TEST_IS_DIR))
+            return fail_to_write(path, EISDIR, error);
+    }
+    return g_access(existing, W_OK | X_OK) == 0 || fail_to_write(out, errno, error);
+}
+
+static char *result_text(const Result *result)
+{
+    json_t *json = result_json(result);
+    char *text = json_dumps(json, RESULT_JSON_FLAGS);
+    char *line = g_strconcat(text, "\n", NULL);
+    free(text);
+    json_decref(json);
+    return line;
+}
+
+static bool stage_results(const char *staging, const Tuning *tuning, const char *name, GError **error)
+{
+    g_autoptr(Listing) listing = listing_new(tuning->result->root, project_options(tuning->survey->project)->directory);
+    g_autofree char *json = result_text(tuning->result);
+    g_autofree char *program = g_build_filename(staging, "program", NULL);
+    g_autofree char *original = g_build_filename(staging, "original", NULL);
+    g_autofree char *patch = g_build_filename(staging, "heddle.patch", NULL);
+    g_autofree char *report = g_build_filename(staging, "report.html", NULL);
+    g_autofree char *result = g_build_filename(staging, "result.json", NULL);
+    g_autofree char *page = report_page(tuning->result, listing, name);
+    return files_copy(tuning_program(tuning), program, error) && files_copy(tuning_original(tuning), original, error) &&
+           files_write_bytes(patch, tuning->result->patch, error) && files_write(report, page, -1, error) &&
+           files_write(result, json, -1, error);
+}
+
+static bool move_results(const char *staging, const char *out, GError **error)
+{
+    // A verification or a subset of the earlier result says nothing about this one.
+    g_autofree char *verification = g_build_filename(out, "verify.json", NULL);
+    g_autofree char *subset = g_build_filename(out, SAVED_SUBSET, NULL);
+    g_unlink(verification);
+    files_remove(subset);
+    for (gsize i = 0; delivery_files[i]; i++) {
+        g_autofree char *from = g_build_filename(staging, delivery_files[i], NULL);
+        g_autofree char *to = g_build_filename(out, delivery_files[i], NULL);
+        if (g_rename(from, to) != 0)
+            return fail_to_write(to, errno, error);
+    }
+    return true;
+}
+
+bool delivery_write(const char *out, const char *name, const Tuning *tuning, GError **error)
+{
+    g_autofree char *staging = g_build_filename(out, ".staging-XXXXXX", NULL);
+    if (!files_make_directory(out, error))
+        return false;
+    if (!g_mkdtemp(staging))
+        return fail_to_write(out, errno, error);
+    bool done = stage_results(staging, tuning, name, error) && move_results(staging, out, error);
+    files_remove(staging);
+    return done;
+}
