@@ -6,13 +6,14 @@
 #include "base/strings.h"
 #include "moves/moves.h"
 
-// A canary that cannot be this much faster is dropped.
+// A canary must be this much faster. One that is not is dropped once it cannot be hiding the second gain.
 #define LEAST_GAIN 1.02
+#define HIDDEN_GAIN 1.05
 // A launcher writes its record within this time of marking a crash, if it can at all.
 #define RECORD_DELAY_SECONDS 60
 
 enum {
-    MOST_CANARY_RUNS = 60, // after which a gain that has not shown is too small to matter
+    MOST_CANARY_RUNS = 40, // after which a gain that has not shown is too small to matter
     MOST_PROBE_WAIT = 200, // runs of the track, after which a probe's tickets are taken to be lost
     LEAST_WINDOW = 5,      // runs on each side of a test for drift
     MOST_WINDOW = 10,
@@ -90,7 +91,8 @@ static void judge_canary(Life *life, const Track *track, StoredVersion *canary, 
     g_autoptr(GPtrArray) own = usage_of_version(runs, canary->number);
     bool enough = real.gain > 0 && MIN(real.runs[0], real.runs[1]) >= LEAST_RUNS;
     bool faster = enough && real.low > 1 && real.gain >= LEAST_GAIN;
-    if (!faster && !(enough && real.high < LEAST_GAIN) && own->len < MOST_CANARY_RUNS)
+    bool hopeless = enough && real.gain < LEAST_GAIN && real.high < HIDDEN_GAIN;
+    if (!faster && !hopeless && own->len < MOST_CANARY_RUNS)
         return;
     g_autofree char *note =
         enough ? g_strdup_printf("%.2f times as fast as version %" G_GINT64_FORMAT " (%.2f to %.2f) in %u real runs",

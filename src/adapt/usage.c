@@ -12,7 +12,10 @@
 // A side keeps to a few inputs when two of its runs have the same one this often.
 #define HABITUAL 0.25
 
-enum { CODE_GRAIN = 256, LEAST_SAMPLE_PAIRS = 200, LEAST_INPUT_PAIRS = 6 };
+// A machine is busier when its load average is this much higher.
+#define BUSIER 0.5
+
+enum { ENOUGH_LATER = 5, CODE_GRAIN = 256, LEAST_SAMPLE_PAIRS = 200, LEAST_INPUT_PAIRS = 6 };
 
 // Of the logarithms of run times, for each version.
 typedef struct {
@@ -92,8 +95,34 @@ static char *input_key(const StoredRun *run)
     return g_strdup_printf("%s %d", run->input, run->status);
 }
 
-RealGain usage_compare(const GPtrArray *runs, gint64 first, gint64 second, double since)
+static double load_of(const StoredRun *run)
 {
+    return json_number_value(json_object_get(run->record, "load"));
+}
+
+// Chance did not choose the version of the runs before `since`, so they could flatter the second. They count only
+// until the first has enough later ones, and only if the machine was no busier.
+static GPtrArray *fair_runs(const GPtrArray *runs, gint64 first, double since)
+{
+    double load = 0;
+    guint later = 0, later_of_first = 0;
+    EACH (const StoredRun, run, runs) {
+        if (run->started >= since) {
+            load += load_of(run);
+            later++;
+            later_of_first += run->version == first && run->exited;
+        }
+    }
+    GPtrArray *fair = g_ptr_array_new();
+    EACH (StoredRun, run, runs)
+        if (run->started >= since || (later_of_first < ENOUGH_LATER && load_of(run) <= load / MAX(later, 1) + BUSIER))
+            g_ptr_array_add(fair, run);
+    return fair;
+}
+
+RealGain usage_compare(const GPtrArray *all, gint64 first, gint64 second, double since)
+{
+    g_autoptr(GPtrArray) runs = fair_runs(all, first, since);
     g_autoptr(GHashTable) inputs = counters_new(), sizes = counters_new();
     EACH (const StoredRun, run, runs)
         if (side_of(run, first, second) >= 0)

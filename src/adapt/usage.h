@@ -8,9 +8,9 @@ typedef struct {
     guint runs[2];          // of each version, that could be used
 } RealGain;
 
-// Compares two versions on `runs` (StoredRun). Runs of one input are compared with each other. The rest are compared
+// Compares two versions on `all` (StoredRun). Runs of one input are compared with each other. The rest are compared
 // with runs whose files were of about the same size, but only from `since` on, when chance began to choose the version.
-RealGain usage_compare(const GPtrArray *runs, gint64 first, gint64 second, double since);
+RealGain usage_compare(const GPtrArray *all, gint64 first, gint64 second, double since);
 
 // Whether each side keeps to a few inputs, and the other side to others.
 bool usage_inputs_differ(const GPtrArray *first, const GPtrArray *second);
