@@ -2,7 +2,7 @@
 
 #include "base/each.h"
 #include "base/error.h"
-#include "moves/region.h"
+#include "moves/sequential_move.h"
 #include "source/openmp.h"
 
 static int compare_gains(gconstpointer a, gconstpointer b)
@@ -43,11 +43,19 @@ static void render_loop(const LoopPlan *plan, Rewrite *rewrite)
         shape->render(site, plan, rewrite);
 }
 
+static void render_loops(const Plan *plan, Rewrite *rewrite)
+{
+    EACH (LoopPlan, loop, plan->loops)
+        render_loop(loop, rewrite);
+}
+
 GPtrArray *moves_render(const MoveContext *context, const Plan *plan, GError **error)
 {
     g_autoptr(Rewrite) rewrite = rewrite_new(context);
-    EACH (LoopPlan, loop, plan->loops)
-        render_loop(loop, rewrite);
+    specialize_render(plan, rewrite, render_loops);
+    for (guint i = 0; i < plan->program->len; i++)
+        if (plan_program_step(plan, i).edits)
+            outside_render(plan_program_step(plan, i), rewrite);
     if (plan->loops->len > 0)
         openmp_keep_asleep(context->sources, rewrite->edits);
     rewrite_check(rewrite, rewrite->edits);

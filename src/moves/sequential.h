@@ -4,8 +4,6 @@
 #include "model/readings.h"
 #include "moves/moves.h"
 
-typedef struct Move Move;
-
 // What the moves know of the user's build. The strings are interned.
 typedef struct {
     bool clang;          // the user's compiler is a clang
@@ -56,6 +54,9 @@ Need sequential_need(const SequentialMoves *moves, const char *name);
 // The move's Proposals, the highest gain first. None if it does not apply; `why`, which may be NULL, is then set to a
 // phrase for the user. An outside move that fails proposes nothing.
 GPtrArray *sequential_propose(const SequentialMoves *moves, const char *name, const Situation *situation, char **why);
+// The plan's steps of that move in a few words, such as "fir.c:72 for `f->width` = 8".
+char *sequential_describe(const Plan *plan, const char *name);
 
-// The EditedFiles of the original program with probes of these kinds (ProbeKind) on its hot code.
+// The EditedFiles of the original program with probes of these kinds (ProbeKind) on its hot code. They need
+// runtime/probes.h to be included first.
 GPtrArray *sequential_place_probes(const MoveContext *context, unsigned kinds);

@@ -218,6 +218,44 @@ void edits_include(Edits *edits, const Node *user, const char *header)
     add(edits, (Edit){file, {place, place}, g_steal_pointer(&text), RANK_PLAIN - 1, NULL});
 }
 
+Edits *edits_split(Edits *edits, const Node *statement)
+{
+    Edits *inside = edits_new();
+    Span span = {statement->span.begin, statement_end(statement)};
+    for (guint i = 0; i < edits->list->len;) {
+        const Edit *edit = edits->list->pdata[i];
+        if (edit->file == statement->file && span_contains(span, edit->span) &&
+            (!edit->body || (edit->body != statement && node_inside(edit->body, statement))))
+            g_ptr_array_add(inside->list, g_ptr_array_steal_index(edits->list, i));
+        else
+            i++;
+    }
+    return inside;
+}
+
+void edits_overlay(SourceFile *file, Span span, const char *text)
+{
+    Dormant overlay = {span, g_intern_string(text), true};
+    guint position = 0;
+    while (position < file->dormant->len && g_array_index(file->dormant, Dormant, position).span.begin < span.begin)
+        position++;
+    g_array_insert_val(file->dormant, position, overlay);
+}
+
+void edits_overlay_statement(const Edits *edits, const Node *statement)
+{
+    EACH (const Edit, edit, edits->list)
+        if (edit->file == statement->file && span_contains(edit->span, statement->span))
+            edits_overlay(edit->file, edit->span, edit->text);
+}
+
+void edits_clear_overlays(SourceFile *file)
+{
+    for (guint i = file->dormant->len; i-- > 0;)
+        if (g_array_index(file->dormant, Dormant, i).overlay)
+            g_array_remove_index(file->dormant, i);
+}
+
 static void copy_original(GString *text, const SourceFile *file, Span span)
 {
     for (guint i = 0; i < file->dormant->len; i++) {

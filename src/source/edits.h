@@ -33,6 +33,16 @@ void edits_include(Edits *edits, const Node *user, const char *header);
 // Drops the edits that lie inside `span`, once their text has been taken for a replacement of all of it.
 void edits_forget(Edits *edits, const SourceFile *file, Span span);
 
+// Takes the edits inside a statement, other than braces around it, out of `edits`.
+Edits *edits_split(Edits *edits, const Node *statement);
+
+// Until the file's overlays are cleared, any edited copy of text that holds the whole of `span` has `text` there.
+// An edit inside the span wins over it.
+void edits_overlay(SourceFile *file, Span span, const char *text);
+// Makes an overlay of the edit that replaces `statement`.
+void edits_overlay_statement(const Edits *edits, const Node *statement);
+void edits_clear_overlays(SourceFile *file);
+
 // The text of `span` with the edits that lie inside it.
 char *edits_text(const Edits *edits, const SourceFile *file, Span span);
 // Likewise for the inside of a loop's body: the text between its braces, or from the end of the header if it has none.

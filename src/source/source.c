@@ -66,6 +66,11 @@ void sources_free(Sources *sources)
     g_free(sources);
 }
 
+const char *sources_root(const Sources *sources)
+{
+    return sources->root;
+}
+
 void sources_add_unit(Sources *sources, const char *file, const char *directory, const char *const *arguments)
 {
     Unit *unit = g_new0(Unit, 1);

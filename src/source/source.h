@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     Span span;
     const char *asleep; // interned
+    bool overlay;       // not OpenMP: see edits_overlay
 } Dormant;
 
 struct SourceFile {
@@ -42,6 +43,8 @@ struct SourceFile {
 Sources *sources_new(const char *root);
 void sources_free(Sources *sources);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sources, sources_free)
+
+const char *sources_root(const Sources *sources);
 
 // `file` is absolute or relative to `directory`, which is absolute or relative to the root. `arguments` are flags that
 // clang accepts, without the compiler's name, the file, -c or -o; they may be NULL.
