@@ -31,3 +31,6 @@ heddle_runtime(profile.bc SOURCES profile.c FLAGS -c -emit-llvm)
 heddle_runtime(trace_gather.bc SOURCES trace_gather.c FLAGS -c -emit-llvm)
 heddle_runtime(trace.o SOURCES trace_calls.c trace_history.c trace_loops.c trace_rounds.c trace_run.c trace_shadow.c
                FLAGS -r -nostdlib -fno-strict-aliasing)
+heddle_runtime(probes.o SOURCES probes.c FLAGS -c -fPIC)
+heddle_runtime(probes_allocations.o SOURCES probes_allocations.c FLAGS -c -fPIC -fno-builtin)
+configure_file(${PROJECT_SOURCE_DIR}/runtime/probes.h ${runtime_directory}/probes.h COPYONLY)

@@ -45,6 +45,12 @@ const char *const *strings_vector(const GPtrArray *strings)
     return (const char *const *)strings->pdata;
 }
 
+char *strings_quote(const char *word)
+{
+    bool plain = *word && strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._-+=,:@%") == strlen(word);
+    return plain ? g_strdup(word) : g_shell_quote(word);
+}
+
 bool strings_split(GPtrArray *strings, const char *text, const char *what, GError **error)
 {
     g_auto(GStrv) words = NULL;

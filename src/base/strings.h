@@ -20,6 +20,9 @@ const char *const *strings_vector(const GPtrArray *strings);
 // Adds the words of `text`, split as a shell would. `what` names the text in the HEDDLE_ERROR_USAGE for bad quoting.
 bool strings_split(GPtrArray *strings, const char *text, const char *what, GError **error);
 
+// `word` as a shell would need it: in quotes, unless it has no special character.
+char *strings_quote(const char *word);
+
 // The item that `word` is most likely a misspelling or the start of, or NULL if none is close.
 const char *strings_nearest(const GPtrArray *strings, const char *word);
 

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/strings.h"
 #include "cli/saved.h"
 #include "model/loop_json.h"
 #include "report/page.h"
@@ -9,6 +10,8 @@
 #include <errno.h>
 #include <glib/gstdio.h>
 #include <unistd.h>
+
+#define SCRIPT_START "#!/bin/sh\n# Builds the tuned program from the patched source. Run it where heddle ran.\nset -e\n"
 
 // result.json vouches for the others, so it comes last.
 const char *const delivery_files[] = {"program", "original", "heddle.patch", "report.html", "result.json", NULL};
@@ -78,6 +81,18 @@ static bool move_results(const char *staging, const char *out, GError **error)
     return true;
 }
 
+// Only a plan with build settings has one.
+static bool write_build_script(const char *out, const Result *result, GError **error)
+{
+    g_autofree char *path = g_build_filename(out, "heddle-build.sh", NULL);
+    g_unlink(path);
+    if (!result->build_commands->len)
+        return true;
+    g_autofree char *commands = g_strjoinv("\n", (GStrv)strings_vector(result->build_commands));
+    g_autofree char *text = g_strconcat(SCRIPT_START, commands, "\n", NULL);
+    return files_write_script(path, text, error);
+}
+
 bool delivery_write(const char *out, const char *name, const Tuning *tuning, GError **error)
 {
     g_autofree char *staging = g_build_filename(out, ".staging-XXXXXX", NULL);
@@ -85,7 +100,7 @@ bool delivery_write(const char *out, const char *name, const Tuning *tuning, GEr
         return false;
     if (!g_mkdtemp(staging))
         return fail_to_write(out, errno, error);
-    bool done = stage_results(staging, tuning, name, error) && move_results(staging, out, error);
+    bool done = stage_results(staging, tuning, name, error) && write_build_script(out, tuning->result, error) && move_results(staging, out, error);
     files_remove(staging);
     return done;
 }

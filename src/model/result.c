@@ -1,7 +1,9 @@
 #include "model/result.h"
 
 #include "base/each.h"
+#include "base/strings.h"
 #include "model/loop_json.h"
+#include "model/readings.h"
 
 Candidate *candidate_new(guint number, Plan *plan)
 {
@@ -75,6 +77,12 @@ static void result_file_free(ResultFile *file)
     g_free(file);
 }
 
+static void move_verdict_free(MoveVerdict *verdict)
+{
+    g_free(verdict->detail);
+    g_free(verdict);
+}
+
 Result *result_new(void)
 {
     Result *result = g_new0(Result, 1);
@@ -83,6 +91,8 @@ Result *result_new(void)
     g_ptr_array_add(result->candidates, candidate_new(0, plan_new()));
     result->winner = result->candidates->pdata[0];
     result->speedup = (Speedup){.ratio = 1, .low = 1, .high = 1};
+    result->sequential = g_ptr_array_new_with_free_func((GDestroyNotify)move_verdict_free);
+    result->build_commands = strings_new();
     result->notes = g_ptr_array_new_with_free_func(g_free);
     result->files = g_ptr_array_new_with_free_func((GDestroyNotify)result_file_free);
     return result;
@@ -94,6 +104,8 @@ void result_free(Result *result)
         return;
     g_ptr_array_unref(result->verdicts);
     g_ptr_array_unref(result->candidates);
+    g_ptr_array_unref(result->sequential);
+    g_ptr_array_unref(result->build_commands);
     g_ptr_array_unref(result->notes);
     g_ptr_array_unref(result->files);
     g_clear_pointer(&result->guarantee, guarantee_free);
@@ -143,6 +155,31 @@ static json_t *checks_json(const Result *result)
                      row < 0 ? NULL : breakdown_limit(result->breakdown, (guint)row));
 }
 
+static json_t *ratio_json(double ratio)
+{
+    return ratio > 0 ? timing_number_json(ratio) : json_null();
+}
+
+static json_t *sequential_json(const Result *result)
+{
+    json_t *moves = json_array();
+    EACH (const MoveVerdict, verdict, result->sequential) {
+        json_t *probes = json_array();
+        for (unsigned kind = 1; kind < PROBE_ALL; kind <<= 1)
+            if (verdict->probes & kind)
+                json_array_append_new(probes, json_string(probe_kind_name(kind)));
+        json_array_append_new(moves,
+                              json_pack("{s:s, s:b, s:o, s:o, s:o, s:s?, s:o, s:f}", "move", verdict->move, "kept",
+                                        verdict->kept, "detail", text_json(verdict->detail), "estimate",
+                                        ratio_json(verdict->estimate), "measured", ratio_json(verdict->measured),
+                                        "evidence", verdict->evidence ? evidence_name(verdict->evidence) : NULL,
+                                        "feedback", probes, "feedback_cost", verdict->cost));
+    }
+    return json_pack("{s:o, s:o, s:o, s:o}", "parallel_gain", ratio_json(result->parallel_gain), "sequential_gain",
+                     ratio_json(result->sequential_gain), "sequential", moves, "build_commands",
+                     texts_json(result->build_commands));
+}
+
 json_t *result_json(const Result *result)
 {
     json_t *files = json_array(), *candidates = json_array();
@@ -159,6 +196,7 @@ json_t *result_json(const Result *result)
                   text_json(result->timed_workload), "threads", (int)result->threads, "changed", result_changed(result),
                   "has_races", result->winner->races, "forced", result->forced, "interrupted", result->interrupted,
                   "seconds", result->seconds, "budget", result->budget);
+    json_object_update_new(json, sequential_json(result));
     json_object_update_new(json, checks_json(result));
     json_object_update_new(json, json_pack("{s:o, s:o, s:O?, s:o, s:o, s:o, s:o}", "build_advice",
                                            text_json(result->build_advice), "root", text_json(result->root), "options",

@@ -39,6 +39,17 @@ void candidate_fail(Candidate *candidate, Fate fate, const char *failure, const 
 // Why it won or lost, in one line.
 char *candidate_story(const Candidate *candidate);
 
+// What became of one sequential move.
+typedef struct {
+    const char *move; // interned
+    bool kept;
+    char *detail;              // what it did, or why it was not kept
+    double estimate, measured; // its speedup over the plan before it; 0 if there is none
+    Evidence evidence;
+    unsigned probes; // ProbeKind: the feedback that it needs
+    double cost;     // of that feedback, as a fraction of a run
+} MoveVerdict;
+
 typedef struct {
     const char *path; // interned; relative to the root
     char *sha256, *patched_sha256;
@@ -52,6 +63,9 @@ typedef struct {
     Speedup speedup;         // of the winner over the original, from runs that did not choose it
     Guarantee *guarantee;    // NULL if nothing changed, or if Ctrl-C came first
     json_t *race_check;      // "outcome" and "detail"; NULL if nothing changed
+    GPtrArray *sequential;   // MoveVerdict, in the order of trying
+    // The factors of `speedup`; 0 if they were not measured. The first compares builds with the same settings.
+    double parallel_gain, sequential_gain;
     bool forced, interrupted;
 
     // About the run.
@@ -69,6 +83,7 @@ typedef struct {
     GBytes *patch;
     GPtrArray *files;   // ResultFile
     char *build_advice; // NULL if the build needs no change
+    GPtrArray *build_commands; // char *: they build the program from the patched source; none unless it has settings
 } Result;
 
 // A result in which nothing has changed.

@@ -14,6 +14,9 @@ typedef struct {
     unsigned threads;
     bool exact; // --tolerance 0: no floating-point sum or product may be reordered
     bool allow_races, reproducible, runtime_schedule;
+    // Optional: whether the code at that place must stay as it is, whatever a sequential move could gain.
+    bool (*keeps)(const void *owner, Location where);
+    const void *owner;
 } MoveContext;
 
 typedef enum {

@@ -114,6 +114,15 @@ static void add_value(const Chooser *chooser, Clone *clone, const Node *stretch,
     clone->evidence = MIN(clone->evidence, evidence);
 }
 
+static bool may_clone(const MoveContext *context, const Node *stretch)
+{
+    g_autoptr(GPtrArray) nodes = node_descendants(stretch);
+    EACH (const Node, node, nodes)
+        if ((node == stretch || node_is_loop(node)) && context->keeps && context->keeps(context->owner, node->where))
+            return false;
+    return operand_stretch_is_free(context->sources, stretch);
+}
+
 // Clones do not nest: this takes `node` itself or the best of what lies in it. Returns the worth of what it took.
 static double choose(Chooser *chooser, const Node *node)
 {
@@ -129,8 +138,7 @@ static double choose(Chooser *chooser, const Node *node)
         if (serves(operand, node))
             add_value(chooser, clone, node, operand);
     double worth = clone->gain - LINE_GAIN * (source_location(node->file, node->span.end).line - node->where.line);
-    if (clone->gain < LEAST_GAIN || worth <= inner ||
-        !operand_stretch_is_free(chooser->situation->context->sources, node)) {
+    if (clone->gain < LEAST_GAIN || worth <= inner || !may_clone(chooser->situation->context, node)) {
         clone_free(clone);
         return inner;
     }

@@ -145,7 +145,7 @@ static void add_variant_flags(GPtrArray *argv, const GPtrArray *original, const 
     strings_add_all(argv, variant->flags);
 }
 
-static GPtrArray *compile_command(const Unit *unit, const Variant *variant)
+GPtrArray *build_compile_command(const Project *project, const Unit *unit, const Variant *variant)
 {
     GPtrArray *argv = strings_new();
     add_compiler(argv, variant, unit->compiler, unit->language == LANGUAGE_CXX);
@@ -157,11 +157,16 @@ static GPtrArray *compile_command(const Unit *unit, const Variant *variant)
         strings_add_all(argv, ARGV("-x", unit_language_name(unit)));
     }
     add_variant_flags(argv, unit->flags, variant);
+    guint index;
+    if (variant->auxiliary && g_ptr_array_find(project->units, unit, &index)) {
+        strings_add(argv, "-dumpbase");
+        g_ptr_array_add(argv, g_strdup_printf("%s/unit%u", variant->auxiliary, index));
+    }
     strings_add_all(argv, ARGV("-c", unit->spelling));
     return argv;
 }
 
-static GPtrArray *link_command(const Project *project, const Variant *variant, const char *const *inputs)
+GPtrArray *build_link_command(const Project *project, const Variant *variant, const char *const *inputs)
 {
     GPtrArray *argv = strings_new();
     add_compiler(argv, variant, project->link->compiler, links_cxx(project));
@@ -258,7 +263,7 @@ static GPtrArray *plan_compiles(Project *project, const Variant *variant, guint 
     guint steps_before = steps->len;
     g_autoptr(GPtrArray) objects = strings_new();
     EACH (const Unit, unit, project->units) {
-        g_autoptr(GPtrArray) argv = compile_command(unit, variant);
+        g_autoptr(GPtrArray) argv = build_compile_command(project, unit, variant);
         char *object = object_path(project, unit, variant, argv);
         g_ptr_array_add(objects, object);
         if (!is_due(project, steps, object))
@@ -301,7 +306,7 @@ static bool build_all(Project *project, const Variant *variants, guint count, GP
         bool compiled = true;
         EACH (const char, object, objects)
             compiled = compiled && steps_made(project, compiles, object, &failures[objects_index]);
-        g_autoptr(GPtrArray) argv = link_command(project, &variants[objects_index], strings_vector(objects));
+        g_autoptr(GPtrArray) argv = build_link_command(project, &variants[objects_index], strings_vector(objects));
         g_ptr_array_add(executables, compiled ? plan_link(project, argv, links) : NULL);
     }
     if (!steps_run(project, links, error))
@@ -345,7 +350,7 @@ double project_build_seconds(const Project *project)
 
 const Build *project_link(Project *project, const char *const *inputs, GError **error)
 {
-    g_autoptr(GPtrArray) argv = link_command(project, &(Variant){.clang = true}, inputs);
+    g_autoptr(GPtrArray) argv = build_link_command(project, &(Variant){.clang = true}, inputs);
     g_ptr_array_insert(argv, 1, g_strdup("-O2"));
     g_ptr_array_insert(argv, 1, g_strdup("-w"));
     // The caller may have written other contents under the same names, so the result is never reused.

@@ -18,6 +18,7 @@ typedef struct {
     bool driver;                  // `heddle cc` and `heddle c++` in its place; they take clang's flags
     const char *const *flags;     // added when compiling and linking; may be NULL
     const char *const *libraries; // added last when linking; may be NULL
+    const char *auxiliary;        // for gcc: the directory of each unit's profile, whatever its object is called
 } Variant;
 
 // What the user's own build made.

@@ -46,4 +46,7 @@ bool project_translate_error(const Project *project, GError **error);
 
 GPtrArray *workloads_new(const Project *project, GError **error);
 
+// Both lack the output. The first ends in "-c" and the source.
+GPtrArray *build_compile_command(const Project *project, const Unit *unit, const Variant *variant);
+GPtrArray *build_link_command(const Project *project, const Variant *variant, const char *const *inputs);
 void build_free(Build *build);

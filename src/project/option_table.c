@@ -75,7 +75,7 @@ static bool is_line(const char *value)
 
 static bool is_forced_move(const char *value)
 {
-    return g_regex_match_simple("^.+:[1-9][0-9]*=.+$", value, 0, 0);
+    return g_regex_match_simple("^(.+:[1-9][0-9]*=.+|[^:=,]+)$", value, 0, 0);
 }
 
 static bool is_test(const char *value)
@@ -143,7 +143,7 @@ static const OptionForm words = {is_words, "words with every quote closed"};
 static const OptionForm program = {is_command, "a program's name"};
 static const OptionForm regex = {is_regex, "a regular expression (Perl syntax)"};
 static const OptionForm line = {is_line, "FILE:LINE, such as solver.c:42"};
-static const OptionForm forced_move = {is_forced_move, "FILE:LINE=MOVE, such as solver.c:42=parallel"};
+static const OptionForm forced_move = {is_forced_move, "FILE:LINE=MOVE, such as solver.c:42=parallel, or a sequential move"};
 static const OptionForm test = {is_test, "exact, hoeffding or wald"};
 static const OptionForm evidence = {is_evidence, "proven, guarded, tested, statistical or assumed"};
 
@@ -224,6 +224,8 @@ const OptionRow option_table[] = {
      "vouch that this loop is safe; repeatable"},
     {"force", "FILE:LINE=MOVE", OPTION_LIST, AT(force), FOR_TUNE, &forced_move, NULL,
      "keep this move if it is right, fast or not; repeatable"},
+    {"with", "LIST", OPTION_TEXT, AT(with), FOR_TUNE, NULL, NULL,
+     "sequential moves too: specialize, flags, pgo, allocator, polyhedral, all"},
     {"skip", "FILE:LINE", OPTION_LIST, AT(skip), FOR_ANALYSIS | FOR_APPLY, &line, NULL,
      "leave this loop as it is; repeatable"},
     {"only", "FILE:LINE", OPTION_LIST, AT(only), FOR_ANALYSIS | FOR_APPLY, &line, NULL,

@@ -61,7 +61,7 @@ typedef struct {
     GPtrArray *force;  // FILE:LINE=MOVE
     GPtrArray *skip;   // FILE:LINE
     GPtrArray *only;   // FILE:LINE
-    char *with;
+    char *with;        // sequential moves, with commas between
     bool allow_races;
     bool reproducible;
     bool runtime_schedule;

@@ -316,6 +316,11 @@ bool project_uses_openmp(const Project *project)
     return count_openmp_units(project) > 0;
 }
 
+const GPtrArray *project_link_flags(const Project *project)
+{
+    return project->link->flags;
+}
+
 char *project_build_advice(const Project *project)
 {
     if (count_openmp_units(project) == project->units->len)

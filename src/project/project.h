@@ -56,6 +56,9 @@ const char *project_scratch(const Project *project);
 // The Units, in link order.
 const GPtrArray *project_units(const Project *project);
 
+// The flags and libraries of the link, without the units' objects.
+const GPtrArray *project_link_flags(const Project *project);
+
 // The project-relative paths of the files that `unit` reads: itself, then its headers.
 const GPtrArray *project_unit_files(const Project *project, const Unit *unit);
 

@@ -1,6 +1,7 @@
 #include "report/story.h"
 
 #include "base/each.h"
+#include "base/strings.h"
 #include "model/overview.h"
 #include "report/words.h"
 
@@ -17,7 +18,7 @@ char *story_headline(const Result *result)
     if (!result_changed(result))
         return g_strdup("Nothing was changed");
     g_autofree char *ratio = words_ratio(result->speedup.ratio);
-    g_autofree char *threads = words_count(result->threads, "thread");
+    g_autofree char *threads = words_count(result->winner->plan->loops->len ? result->threads : 1, "thread");
     return g_strdup_printf(result->forced ? "Forced plan: %s the original's speed on %s" : "%s faster on %s", ratio,
                            threads);
 }
@@ -34,6 +35,8 @@ static const char *why_unchanged(const Result *result)
 {
     if (result->forced)
         return "The forced plan failed its checks.";
+    if (result->sequential->len)
+        return "Neither threads nor the sequential moves gave a measurable gain.";
     if (result->threads == 1)
         return "One thread cannot gain from parallel loops; see --threads.";
     if (any_outcome(result, OUTCOME_NO_GAIN))
@@ -228,7 +231,8 @@ static void add_checks(GPtrArray *rows, const Result *result)
                 g_strdup("This program has races or reordered random draws, as --allow-races permits. Its results "
                          "can differ from run to run, inside your bound."));
     const char *race_check = json_string_value(json_object_get(result->race_check, "detail"));
-    add_row(rows, "Race check", g_strdup(race_check ? race_check : "Not run: the tuning was interrupted."));
+    if (result->winner->plan->loops->len)
+        add_row(rows, "Race check", g_strdup(race_check ? race_check : "Not run: the tuning was interrupted."));
     add_row(rows, "Guarantee",
             result->guarantee ? guarantee_sentence(result->guarantee)
                               : g_strdup("None yet: the tuning was interrupted. `heddle verify` makes the test."));
@@ -243,9 +247,33 @@ static bool plan_within(const Plan *part, const Plan *whole)
     return true;
 }
 
+static char *describe_move(const MoveVerdict *verdict)
+{
+    GString *text = g_string_new(verdict->kept ? "" : "not used: ");
+    g_string_append(text, verdict->detail ? verdict->detail : "interrupted");
+    if (verdict->kept)
+        g_string_append_printf(text, " [%s]", evidence_name(verdict->evidence));
+    if (verdict->kept && verdict->measured > 0)
+        g_string_append_printf(text, "; measured %.2fx", verdict->measured);
+    if (verdict->estimate > 0)
+        g_string_append_printf(text, "; estimated %.2fx", verdict->estimate);
+    return g_string_free(text, FALSE);
+}
+
+static void add_sequential(GPtrArray *rows, const Result *result)
+{
+    if (result->sequential->len && result_changed(result) && result->parallel_gain > 0)
+        add_row(rows, "Gain",
+                g_strdup_printf("%.2fx parallel, times %.2fx sequential.", result->parallel_gain,
+                                result->sequential_gain));
+    EACH (const MoveVerdict, verdict, result->sequential)
+        add_row(rows, verdict->move, describe_move(verdict));
+}
+
 GPtrArray *story_assurance(const Result *result)
 {
     GPtrArray *rows = g_ptr_array_new_with_free_func((GDestroyNotify)row_free);
+    add_sequential(rows, result);
     if (result->interrupted)
         add_row(rows, "Interrupted", g_strdup("This is the best plan that was found before Ctrl-C."));
     if (result_changed(result))
@@ -279,6 +307,16 @@ GPtrArray *story_gains(const Result *result)
     return rows;
 }
 
+static char *describe_build(const Result *result, const char *out)
+{
+    if (result->build_commands->len == 1)
+        return g_strdup(result->build_commands->pdata[0]);
+    g_autofree char *script = g_build_filename(out, "heddle-build.sh", NULL);
+    g_autofree char *quoted = strings_quote(script);
+    return g_strdup_printf("sh %s, which holds the %u exact commands%s.", quoted, result->build_commands->len,
+                           plan_settings(result->winner->plan).profile_guided ? " and runs the workloads" : "");
+}
+
 GPtrArray *story_next_steps(const Result *result, const char *out)
 {
     GPtrArray *rows = g_ptr_array_new_with_free_func((GDestroyNotify)row_free);
@@ -291,7 +329,11 @@ GPtrArray *story_next_steps(const Result *result, const char *out)
     g_autofree char *option = g_str_equal(out, "heddle-out") ? g_strdup("") : g_strconcat(" --out ", quoted, NULL);
     g_autofree char *patch = g_build_filename(out, "heddle.patch", NULL);
     g_autofree char *program = g_build_filename(out, "program", NULL);
-    if (result->build_advice)
+    if (settings_native(plan_settings(result->winner->plan)))
+        add_row(rows, "Note", g_strdup("The program may use instructions that other types of CPU lack."));
+    if (result->build_commands->len)
+        add_row(rows, "Build", describe_build(result, out));
+    else if (result->build_advice)
         add_row(rows, "Build", g_strdup(result->build_advice));
     add_row(
         rows, "Next",

@@ -41,7 +41,7 @@ static void append_loops(GString *out, const Result *result, const Listing *list
 static void append_rows(GString *out, GPtrArray *rows)
 {
     EACH (const StoryRow, row, rows)
-        g_string_append_printf(out, "%-12s%s\n", row->label, row->text);
+        g_string_append_printf(out, "%-11s %s\n", row->label, row->text);
     g_ptr_array_unref(rows);
 }
 

@@ -33,6 +33,10 @@ static bool passes_trials(Search *search, Candidate *candidate)
 
 static bool passes_race_check(Search *search, Candidate *candidate, Location *culprit)
 {
+    if (!candidate->plan->loops->len) {
+        g_clear_pointer(&search->result->race_check, json_decref);
+        return true;
+    }
     progress_status("looking for races in candidate %u", candidate->number);
     g_auto(RaceCheck) check = {0};
     if (!search->lab->race_check(search->lab, candidate, budget_for_race_check(&search->budget), &check, culprit,
@@ -152,9 +156,32 @@ static Prospect *find_culprit(Search *search, Location named)
     return suspects->pdata[failing - 1];
 }
 
+// A sequential move is to blame if the plan's loops pass without any. The latest goes first.
+static bool blame_move(Search *search)
+{
+    const Candidate *failed = search->best;
+    if (!failed->plan->program->len || failed->fate == FATE_RACE)
+        return false;
+    Plan *loops = plan_copy(failed->plan);
+    g_array_set_size(loops->program, 0);
+    Candidate *part = search_candidate(search, loops);
+    part->races = failed->races;
+    if (part->number && !passes_trials(search, part))
+        return false;
+    g_autofree char *story = candidate_story(failed);
+    progress_step("candidate %u %s; going on without its last sequential move", failed->number, story);
+    search_undo_move(search, failed);
+    g_autoptr(GPtrArray) none = g_ptr_array_new();
+    search->best = search_propose(search, none);
+    search_screen_one(search, search->best);
+    return true;
+}
+
 static void blame(Search *search, Location named)
 {
     const Candidate *failed = search->best;
+    if (blame_move(search))
+        return;
     Prospect *culprit = find_culprit(search, named);
     if (search->error)
         return;
@@ -182,6 +209,8 @@ static void give_up(Search *search)
             g_clear_pointer(&prospect->runner_up, version_free);
         }
     }
+    while (search_undo_move(search, search->best))
+        continue;
     search->best = search_original(search);
     search->time = 1;
 }

@@ -143,13 +143,19 @@ static GPtrArray *next_group(const Search *search)
     return group;
 }
 
+static double parallel_end(const Search *search)
+{
+    double reserve = search_reserve(search);
+    return reserve > 0 ? budget_search_end(&search->budget, 1) - reserve : budget_end(&search->budget);
+}
+
 // Without a plan there is nothing to save the time for, and even a spent budget allows a few tries at one contest.
 static bool may_go_on(const Search *search)
 {
     if (search->error || !candidate_is_fit(search->best))
         return false;
     bool barely_begun = search->contests == 0 && search->result->candidates->len <= LEAST_CANDIDATES;
-    if (search->best->number == 0 && (barely_begun || search_now(search) < budget_end(&search->budget)))
+    if (search->best->number == 0 && (barely_begun || search_now(search) < parallel_end(search)))
         return true;
     return search_has_time(search);
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "model/result.h"
-#include "moves/moves.h"
+#include "moves/sequential.h"
 #include "trial/certify.h"
 #include "trial/contest.h"
 #include "trial/race_check.h"
@@ -12,6 +12,15 @@ typedef enum {
     LAB_SCREEN,   // a few quick runs
     LAB_THOROUGH, // every workload at several thread counts, and built without OpenMP too
 } LabCheck;
+
+// The sequential moves that the user asked for.
+typedef struct Adviser Adviser;
+struct Adviser {
+    const GPtrArray *names; // interned, in the order of trying
+    Need (*need)(Adviser *adviser, const char *name);
+    // As sequential_propose, for `plan`. NULL only on Ctrl-C.
+    GPtrArray *(*propose)(Adviser *adviser, const char *name, const Plan *plan, char **why, GError **error);
+};
 
 // A function that returns false or NULL has set `error`: Ctrl-C, or a fault of the environment. A candidate's own
 // failure is recorded with candidate_fail. Deadlines in rules and requests are `now` in microseconds.
@@ -28,4 +37,5 @@ struct Lab {
     bool (*race_check)(Lab *lab, const Candidate *candidate, double seconds, RaceCheck *check, Location *culprit,
                        GError **error);
     Guarantee *(*certify)(Lab *lab, const Candidate *candidate, const CertifyRequest *request, GError **error);
+    Adviser *adviser; // may be NULL
 };

@@ -37,6 +37,7 @@ static void explore(Search *search)
         search_grow(search);
         search_reconsider(search);
         search_refine(search);
+        search_sequence(search);
         if (search->error || search->best->number == 0 || search_confirm(search) || search->error)
             return;
     }
@@ -51,6 +52,10 @@ static Candidate *forced_candidate(Search *search, const GArray *forced)
         plan_set(plan, loop_plan_copy(loop->plan));
         races |= loop->evidence == EVIDENCE_STATISTICAL;
     }
+    if (!search_force_sequence(search, plan)) {
+        plan_free(plan);
+        return NULL;
+    }
     Candidate *candidate = search_candidate(search, plan);
     candidate->races = races;
     return candidate;
@@ -59,8 +64,10 @@ static Candidate *forced_candidate(Search *search, const GArray *forced)
 static void check_forced(Search *search, const GArray *forced)
 {
     Candidate *candidate = forced_candidate(search, forced);
-    if (search_confirm_forced(search, candidate))
+    if (!candidate || search_confirm_forced(search, candidate))
         return;
+    while (search_undo_move(search, candidate))
+        continue;
     EACH (Prospect, prospect, search->prospects) {
         if (plan_find(candidate->plan, prospect->loop->where)) {
             prospect->outcome = OUTCOME_FAILED;
@@ -127,12 +134,14 @@ bool search_run(Lab *lab, const Budget *budget, const GPtrArray *loops, const GA
     g_autoptr(GPtrArray) prospects = g_ptr_array_new_with_free_func((GDestroyNotify)prospect_free);
     g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) screened = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) program = g_array_new(FALSE, FALSE, sizeof(ProgramStep));
     Search search = {.lab = lab,
                      .budget = *budget,
                      .result = result,
                      .prospects = prospects,
                      .known = known,
                      .screened = screened,
+                     .program = program,
                      .time = 1};
     search.best = search_original(&search);
     result->forced = forced != NULL;
@@ -150,6 +159,7 @@ bool search_run(Lab *lab, const Budget *budget, const GPtrArray *loops, const GA
         return false;
     }
 
+    search_split_gain(&search);
     if (!result_changed(result))
         g_clear_pointer(&result->race_check, json_decref);
     EACH (const Prospect, prospect, prospects)

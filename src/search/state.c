@@ -24,7 +24,7 @@ double search_contests_left(const Search *search)
 {
     const Budget *budget = &search->budget;
     double contest = budget->build_seconds + (2 * USUAL_ROUNDS + 1) * budget->run_seconds * search->time;
-    return (budget_search_end(budget, search->time) - search_now(search)) / MAX(contest, 0.01);
+    return (budget_search_end(budget, search->time) - search_reserve(search) - search_now(search)) / MAX(contest, 0.01);
 }
 
 bool search_has_time(const Search *search)
@@ -63,6 +63,7 @@ Candidate *search_propose(Search *search, const GPtrArray *versions)
             g_ptr_array_add(all, prospect->version);
 
     Plan *plan = plan_new();
+    g_array_append_vals(plan->program, search->program->data, search->program->len);
     bool races = false;
     EACH (const Version, version, all) {
         plan_set(plan, offer_plan(version_offer(version), version->picks));

@@ -21,6 +21,7 @@ typedef struct {
     GHashTable *known;             // plan_key -> Candidate
     GHashTable *screened;          // set of Candidate
     Candidate *best;               // the versions of the chosen prospects; the original if there are none
+    GArray *program;               // ProgramStep: the sequential moves of `best`
     double time;                   // of `best`, the original taking 1
     const Candidate *race_checked; // the one that the result's race check is about
     guint contests;
@@ -35,6 +36,8 @@ void search_grow(Search *search);
 void search_reconsider(Search *search);
 // Tries other shapes and choices for the loops of the best plan.
 void search_refine(Search *search);
+// Tries each sequential move on top of the best plan. It does so once in a search.
+void search_sequence(Search *search);
 // Puts the best plan through the last checks. If it passes, it becomes the result's winner and the call returns true.
 // Otherwise the loop to blame is taken out.
 bool search_confirm(Search *search);
@@ -42,6 +45,15 @@ bool search_confirm(Search *search);
 bool search_salvage(Search *search);
 // The same as search_confirm for a forced plan, whose speed is measured and not judged.
 bool search_confirm_forced(Search *search, Candidate *candidate);
+
+// Adds the best proposal of each sequential move to a forced plan. Fails if one has none.
+bool search_force_sequence(Search *search, Plan *plan);
+// Takes the latest sequential move out of `program`, as `lost` failed. False if there is none.
+bool search_undo_move(Search *search, const Candidate *lost);
+// Sets the result's parallel and sequential gain.
+void search_split_gain(Search *search);
+// The seconds that the parallel phases must leave for the sequential moves.
+double search_reserve(const Search *search);
 
 Candidate *search_original(const Search *search);
 double search_now(const Search *search);

@@ -16,6 +16,15 @@ static Sources *open_sources(const Project *project)
     return sources;
 }
 
+static bool keeps(const void *project, Location where)
+{
+    g_autoptr(GArray) skipped = steering_places(project_options(project)->skip);
+    for (guint i = 0; i < skipped->len; i++)
+        if (moves_place_matches(g_array_index(skipped, Location, i), where))
+            return true;
+    return !project_can_edit(project, where.file);
+}
+
 Survey *survey_open(const Options *options, GError **error)
 {
     Project *project = project_open(options, error);
@@ -31,6 +40,8 @@ Survey *survey_open(const Options *options, GError **error)
         .allow_races = options->allow_races,
         .reproducible = options->reproducible,
         .runtime_schedule = options->runtime_schedule,
+        .keeps = keeps,
+        .owner = project,
     };
     evidence_parse(options->evidence, &survey->moves.evidence);
     return survey;

@@ -5,8 +5,10 @@
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "base/progress.h"
+#include "base/strings.h"
 #include "model/overview.h"
 #include "project/workload.h"
+#include "search/adviser.h"
 #include "search/search.h"
 #include "search/steering.h"
 #include "trial/thread_time.h"
@@ -14,10 +16,13 @@
 static GArray *parse_forces(const Options *options, GError **error)
 {
     g_autoptr(GArray) forces = g_array_new(FALSE, TRUE, sizeof(Force));
-    g_array_set_size(forces, options->force->len);
-    EACH (const char, text, options->force)
-        if (!force_parse(text, &g_array_index(forces, Force, text_index), error))
+    EACH (const char, text, options->force) {
+        if (adviser_is_forced(text))
+            continue;
+        g_array_set_size(forces, forces->len + 1);
+        if (!force_parse(text, &g_array_index(forces, Force, forces->len - 1), error))
             return NULL;
+    }
     return g_steal_pointer(&forces);
 }
 
@@ -138,8 +143,12 @@ static bool describe_patch(Tuning *tuning, GError **error)
     const GPtrArray *files = workshop_files(tuning->workshop, result->winner);
     EACH (const EditedFile, file, files)
         result_add_file(result, file->name, file->before, file->after);
-    if (result_changed(result))
+    if (result->winner->plan->loops->len)
         result->build_advice = project_build_advice(tuning->survey->project);
+    const Options *options = project_options(tuning->survey->project);
+    g_autofree char *out = g_canonicalize_filename(options->out, options->directory);
+    g_autoptr(GPtrArray) commands = workshop_commands(tuning->workshop, result->winner, out);
+    strings_extend(result->build_commands, commands);
     // The search is over, and a Ctrl-C must not cost its result.
     interrupt_clear();
     result->patch = edited_files_diff(files, error);
@@ -151,7 +160,7 @@ static void measure_breakdown(Tuning *tuning, const Budget *budget)
 {
     Result *result = tuning->result;
     double lateness = progress_now() - budget_end(budget);
-    if (!result_changed(result) || result->interrupted || lateness > (result->forced ? 0 : budget->seconds / 10))
+    if (!result->winner->plan->loops->len || result->interrupted || lateness > (result->forced ? 0 : budget->seconds / 10))
         return;
     progress_status("measuring where the threads' time goes");
     result->breakdown =
@@ -171,7 +180,7 @@ static void note_busy_machine(Tuning *tuning)
                 "the machine was busy (load average %.1f), which can hide a gain; tune again when it is quiet", load));
 }
 
-static bool tune(Tuning *tuning, const GArray *forces, double start, GError **error)
+static bool tune(Tuning *tuning, const GArray *forces, Adviser *adviser, double start, GError **error)
 {
     Survey *survey = tuning->survey;
     journal_begin(tuning->journal, survey->project);
@@ -183,7 +192,8 @@ static bool tune(Tuning *tuning, const GArray *forces, double start, GError **er
 
     DiscoverRequest request = {.all = forces->len > 0 || tuning->given, .seconds = budget_for_discovery(&budget)};
     g_autoptr(GArray) forced = NULL;
-    if (!survey_discover(survey, &request, error) || (forces->len && !(forced = plan_forces(survey, forces, error))))
+    bool forcing = project_options(survey->project)->force->len > 0;
+    if (!survey_discover(survey, &request, error) || (forcing && !(forced = plan_forces(survey, forces, error))))
         return false;
     if (tuning->given && !(forced = plan_given(survey, tuning->given, error)))
         return false;
@@ -191,8 +201,11 @@ static bool tune(Tuning *tuning, const GArray *forces, double start, GError **er
     describe_run(survey, &budget, tuning->result);
     tuning->workshop = workshop_new(survey);
     workshop_use_journal(tuning->workshop, tuning->journal);
+    adviser_attach(adviser, survey);
+    workshop_lab(tuning->workshop)->adviser = adviser;
     if (!search_run(workshop_lab(tuning->workshop), &budget, survey->moves.loops, forced, tuning->result, error))
         return false;
+    workshop_lab(tuning->workshop)->adviser = NULL;
     note_busy_machine(tuning);
     measure_breakdown(tuning, &budget);
     EACH (Verdict, verdict, tuning->result->verdicts)
@@ -205,9 +218,10 @@ static Tuning *conduct(const Options *options, Journal *journal, const Plan *giv
 {
     double start = progress_now();
     g_autoptr(GArray) forces = parse_forces(options, error);
+    g_autoptr(Adviser) adviser = !forces ? NULL : given ? adviser_repeat(given) : adviser_new(options, error);
     g_autoptr(Tuning) tuning = g_new0(Tuning, 1);
     *tuning = (Tuning){.result = result_new(), .journal = journal, .given = given};
-    bool done = forces && (tuning->survey = survey_open(options, error)) && tune(tuning, forces, start, error);
+    bool done = adviser && (tuning->survey = survey_open(options, error)) && tune(tuning, forces, adviser, start, error);
     progress_set_deadline(0);
     return done ? g_steal_pointer(&tuning) : NULL;
 }

@@ -5,6 +5,7 @@
 #include "base/interrupt.h"
 #include "base/progress.h"
 #include "search/culprit.h"
+#include "search/training.h"
 
 // What was made for one candidate.
 typedef struct {
@@ -108,17 +109,31 @@ static Variant without_openmp(const Product *product)
     return (Variant){.files = product->variant.files, .openmp = OPENMP_OFF};
 }
 
+static bool build_guided(Lab *lab, Candidate *candidate, Product *product, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    product->build = training_build(survey_of(lab), &product->variant, &failure);
+    if (!product->build)
+        fail_to_build(candidate, "", failure);
+    return interrupt_check(error);
+}
+
 static bool build(Lab *lab, const GPtrArray *candidates, GError **error)
 {
     g_autoptr(GPtrArray) rendered = g_ptr_array_new();
     g_autoptr(GArray) variants = g_array_new(FALSE, FALSE, sizeof(Variant));
     EACH (Candidate, candidate, candidates) {
         Product *product = render((Workshop *)lab, candidate);
-        if (product) {
+        if (product && product->settings.profile_guided) {
+            if (!build_guided(lab, candidate, product, error))
+                return false;
+        } else if (product) {
             g_ptr_array_add(rendered, candidate);
             g_array_append_val(variants, product->variant);
         }
     }
+    if (!rendered->len)
+        return true;
     // One edited file keeps one core busy. Another can meanwhile make the build that the last checks will ask for.
     Project *project = survey_of(lab)->project;
     if (variants->len == 1 && product_of(lab, rendered->pdata[0])->files->len == 1 && !project_uses_openmp(project)) {
@@ -182,7 +197,8 @@ static bool check(Lab *lab, Candidate *candidate, LabCheck kind, GError **error)
     if (!check_build(lab, candidate, product_of(lab, candidate)->build, depth, error))
         return false;
     // A program that uses OpenMP already need not build without it.
-    if (kind == LAB_SCREEN || !candidate_is_fit(candidate) || project_uses_openmp(survey_of(lab)->project))
+    if (kind == LAB_SCREEN || !candidate_is_fit(candidate) || project_uses_openmp(survey_of(lab)->project) ||
+        !product_of(lab, candidate)->files->len)
         return true;
     return check_without_openmp(lab, candidate, error);
 }
@@ -249,7 +265,7 @@ void workshop_use_journal(Workshop *workshop, Journal *journal)
 Workshop *workshop_new(Survey *survey)
 {
     Workshop *workshop = g_new0(Workshop, 1);
-    workshop->lab = (Lab){now, offer, build, check, contest, race_check, certify};
+    workshop->lab = (Lab){now, offer, build, check, contest, race_check, certify, NULL};
     workshop->survey = survey;
     workshop->products = g_ptr_array_new_with_free_func((GDestroyNotify)product_free);
     g_autoptr(Plan) unchanged = plan_new();
@@ -278,4 +294,12 @@ const Build *workshop_build(const Workshop *workshop, const Candidate *candidate
 const GPtrArray *workshop_files(const Workshop *workshop, const Candidate *candidate)
 {
     return product_of(&workshop->lab, candidate)->files;
+}
+
+GPtrArray *workshop_commands(const Workshop *workshop, const Candidate *candidate, const char *directory)
+{
+    const Product *product = product_of(&workshop->lab, candidate);
+    if (settings_empty(product->settings))
+        return g_ptr_array_new_with_free_func(g_free);
+    return training_commands(workshop->survey, &product->variant, product->settings.profile_guided, directory);
 }

@@ -20,3 +20,6 @@ Lab *workshop_lab(Workshop *workshop);
 const Build *workshop_build(const Workshop *workshop, const Candidate *candidate);
 // The EditedFiles of such a candidate.
 const GPtrArray *workshop_files(const Workshop *workshop, const Candidate *candidate);
+// Shell commands (char *) that build it from the patched source, with their own files below `directory`. None if it
+// needs no more than the user's own build and OpenMP.
+GPtrArray *workshop_commands(const Workshop *workshop, const Candidate *candidate, const char *directory);

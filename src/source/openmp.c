@@ -33,7 +33,7 @@ bool openmp_governs(const Node *loop)
 
 static void add_dormant(SourceFile *file, Span span, const char *asleep)
 {
-    Dormant dormant = {span, g_intern_string(asleep)};
+    Dormant dormant = {span, g_intern_string(asleep), false};
     g_array_append_val(file->dormant, dormant);
 }
 

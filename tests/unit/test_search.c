@@ -156,7 +156,7 @@ static void free_offer(Offer *one)
 
 static void set_up(Script *script, G_GNUC_UNUSED gconstpointer data)
 {
-    *script = (Script){.lab = {now, offer, build, check, contest, race_check, certify},
+    *script = (Script){.lab = {now, offer, build, check, contest, race_check, certify, NULL},
                        .loops = g_ptr_array_new_with_free_func((GDestroyNotify)loop_free),
                        .offers = g_ptr_array_new_with_free_func((GDestroyNotify)free_offer),
                        .effects = g_array_new(FALSE, FALSE, sizeof(Effect)),
