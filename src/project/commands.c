@@ -62,7 +62,7 @@ static GPtrArray *one_command(const Project *project, const Variant *variant)
         bool given = g_ptr_array_find_with_equal_func(argv, word, g_str_equal, &index) && index < flags_end;
         if (g_str_equal(word, "-l") && length == 2)
             g_ptr_array_add(argv, g_strconcat(word, link->pdata[i + 1], NULL));
-        else if (!given || flag_traits(word) & FLAG_LINKING)
+        else if (!given || flag_traits(word) == FLAG_LINKING)
             for (guint k = 0; k < length; k++)
                 strings_add(argv, link->pdata[i + k]);
     }

@@ -6,7 +6,6 @@
 #include "discover/instrumented.h"
 #include "project/commands.h"
 #include "search/probing.h"
-#include "trial/execute.h"
 
 // An instrumented run may take this many times the original's time, and these seconds more.
 #define SLOWDOWN 20
@@ -16,19 +15,21 @@ bool training_run(const Survey *survey, const Build *build, const char *setting,
 {
     g_autoptr(GPtrArray) environment = strings_new();
     strings_add_all(environment, reference_environment(survey->reference));
-    strings_add_all(environment, ARGV(setting));
+    strings_add_all(environment, ARGV("OMP_NUM_THREADS=1", setting));
     EACH (const Workload, workload, project_workloads(survey->project)) {
-        Job job = {.build = build,
-                   .workload = workload,
-                   .threads = 1,
-                   .environment = strings_vector(environment),
-                   .timeout = SPARE_SECONDS + SLOWDOWN * reference_seconds(survey->reference, workload_index)};
-        g_autoptr(Execution) execution = execute(survey->project, &job, error);
-        if (!execution)
+        g_autoptr(Stage) stage = stage_new(survey->project, build, workload, error);
+        if (!stage)
             return false;
-        if (execution->end != PROCESS_EXITED) {
+        Process process = stage_process(stage);
+        process.environment = strings_vector(environment);
+        process.timeout = SPARE_SECONDS + SLOWDOWN * reference_seconds(survey->reference, workload_index);
+        g_autoptr(ProcessResult) result = stage_run(stage, &process, error);
+        if (!result)
+            return false;
+        if (result->end != PROCESS_EXITED) {
+            g_autofree char *ending = process_describe_end(result);
             g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED, "the instrumented program %s on workload '%s'",
-                        execution->ending, workload->name);
+                        ending, workload->name);
             return false;
         }
     }
