@@ -110,6 +110,11 @@ bool plan_is_empty(const Plan *plan)
     return plan->loops->len == 0 && plan->program->len == 0;
 }
 
+bool plan_is_sequential(const Plan *plan)
+{
+    return plan->loops->len == 0 && plan->program->len > 0;
+}
+
 bool plan_uses(const Plan *plan, const char *move)
 {
     for (guint i = 0; i < plan->program->len; i++)

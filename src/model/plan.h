@@ -60,6 +60,8 @@ void plan_set(Plan *plan, LoopPlan *loop);
 void plan_remove(Plan *plan, Location where);
 LoopPlan *plan_find(const Plan *plan, Location where);
 bool plan_is_empty(const Plan *plan);
+// Whether it has program steps and no parallel loop.
+bool plan_is_sequential(const Plan *plan);
 
 static inline ProgramStep plan_program_step(const Plan *plan, guint index)
 {

@@ -18,7 +18,7 @@ char *story_headline(const Result *result)
     if (!result_changed(result))
         return g_strdup("Nothing was changed");
     g_autofree char *ratio = words_ratio(result->speedup.ratio);
-    g_autofree char *threads = words_count(result->winner->plan->loops->len ? result->threads : 1, "thread");
+    g_autofree char *threads = words_count(plan_is_sequential(result->winner->plan) ? 1 : result->threads, "thread");
     return g_strdup_printf(result->forced ? "Forced plan: %s the original's speed on %s" : "%s faster on %s", ratio,
                            threads);
 }
@@ -231,7 +231,7 @@ static void add_checks(GPtrArray *rows, const Result *result)
                 g_strdup("This program has races or reordered random draws, as --allow-races permits. Its results "
                          "can differ from run to run, inside your bound."));
     const char *race_check = json_string_value(json_object_get(result->race_check, "detail"));
-    if (result->winner->plan->loops->len)
+    if (!plan_is_sequential(result->winner->plan))
         add_row(rows, "Race check", g_strdup(race_check ? race_check : "Not run: the tuning was interrupted."));
     add_row(rows, "Guarantee",
             result->guarantee ? guarantee_sentence(result->guarantee)
@@ -262,7 +262,7 @@ static char *describe_move(const MoveVerdict *verdict)
 
 static void add_sequential(GPtrArray *rows, const Result *result)
 {
-    if (result->sequential->len && result_changed(result) && result->parallel_gain > 0)
+    if (result_changed(result) && result->parallel_gain > 0 && (result->sequential->len || result->build_commands->len))
         add_row(rows, "Gain",
                 g_strdup_printf("%.2fx parallel, times %.2fx sequential.", result->parallel_gain,
                                 result->sequential_gain));

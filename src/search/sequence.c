@@ -117,11 +117,15 @@ static void try_move(Search *search, MoveVerdict *verdict)
     progress_step("candidate %u: about %.2fx with %s", winner->number, 1 / search->time, verdict->move);
 }
 
-// The plan's program steps without its loops.
+// The plan's program steps without its loops, but with the compiler that those need.
 static Candidate *sequential_part(Search *search, const Plan *plan)
 {
     Plan *part = plan_copy(plan);
     g_ptr_array_set_size(part->loops, 0);
+    if (moves_settings(plan).toolchain != TOOLCHAIN_USER && plan_settings(plan).toolchain == TOOLCHAIN_USER) {
+        ProgramStep step = {.step = step_make("compiler", NULL, NULL), .settings.toolchain = TOOLCHAIN_CLANG};
+        g_array_append_val(part->program, step);
+    }
     return search_candidate(search, part);
 }
 
@@ -150,8 +154,10 @@ static void drop_idle_threads(Search *search)
     EACH (Prospect, prospect, search->prospects)
         if (prospect->chosen)
             prospect_retire(prospect, OUTCOME_NO_GAIN, best);
-    search->best = sequential_part(search, best->plan);
+    g_autoptr(GPtrArray) none = g_ptr_array_new();
+    search->best = search_propose(search, none);
     search->time *= gain;
+    search_screen_one(search, search->best);
 }
 
 void search_sequence(Search *search)
@@ -206,7 +212,7 @@ void search_split_gain(Search *search)
     Result *result = search->result;
     Candidate *winner = result->candidates->pdata[result->winner->number];
     double total = result->speedup.ratio;
-    if (!winner->plan->program->len)
+    if (!winner->plan->program->len && moves_settings(winner->plan).toolchain == TOOLCHAIN_USER)
         result->parallel_gain = total;
     else if (!winner->plan->loops->len)
         result->parallel_gain = 1;
