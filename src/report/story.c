@@ -273,7 +273,6 @@ static void add_sequential(GPtrArray *rows, const Result *result)
 GPtrArray *story_assurance(const Result *result)
 {
     GPtrArray *rows = g_ptr_array_new_with_free_func((GDestroyNotify)row_free);
-    add_sequential(rows, result);
     if (result->interrupted)
         add_row(rows, "Interrupted", g_strdup("This is the best plan that was found before Ctrl-C."));
     if (result_changed(result))
@@ -301,6 +300,7 @@ GPtrArray *story_notes(const Result *result)
 GPtrArray *story_gains(const Result *result)
 {
     GPtrArray *rows = g_ptr_array_new_with_free_func((GDestroyNotify)row_free);
+    add_sequential(rows, result);
     int row = result_measured_row(result);
     if (row > 0)
         add_row(rows, "Limited by", g_strdup(breakdown_limit(result->breakdown, (guint)row)));
