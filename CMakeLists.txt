@@ -40,6 +40,7 @@ include(cmake/report.cmake)
 include(cmake/trial.cmake)
 include(cmake/executor.cmake)
 include(cmake/store.cmake)
+include(cmake/site.cmake)
 
 add_executable(overhead EXCLUDE_FROM_ALL bench/overhead.c)
 target_link_libraries(overhead PRIVATE heddle_core)

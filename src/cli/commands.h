@@ -13,3 +13,6 @@ int cli_status(const Options *options, GError **error);
 int cli_improve(const Options *options, GError **error);
 int cli_rollback(const Options *options, GError **error);
 int cli_uninstall(const Options *options, GError **error);
+
+// Reads its own arguments.
+int cli_site(const char *const *arguments, GError **error);

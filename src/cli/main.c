@@ -16,7 +16,7 @@ typedef struct {
     const char *name;
     const char *operands;
     OptionScope scope;
-    int (*run)(const Options *options, GError **error);
+    int (*run)(const Options *options, GError **error); // NULL for `site`, which reads its own arguments
     const char *summary;
 } Command;
 
@@ -26,6 +26,7 @@ static const Command commands[] = {
     {"tune", "SOURCE... ", FOR_TUNE, cli_tune, "search, verify, and write the results to --out"},
     {"verify", "", FOR_VERIFY, cli_verify, "repeat the statistical guarantee, here and now"},
     {"apply", "", FOR_APPLY, cli_apply, "apply the patch to your files, or take it back"},
+    {"site", "COMMAND ", 0, NULL, "share installed programs, and the work on them, between machines"},
 };
 
 static void print_overview(FILE *stream)
@@ -76,6 +77,11 @@ static void forbid_core_files(void)
 
 static int run_command(const Command *command, const char *const *arguments, GError **error)
 {
+    forbid_core_files();
+    interrupt_install();
+    progress_enable();
+    if (!command->run)
+        return cli_site(arguments, error);
     g_autoptr(Options) options = options_parse(command->scope, arguments, error);
     if (!options)
         return STATUS_USAGE;
@@ -83,9 +89,6 @@ static int run_command(const Command *command, const char *const *arguments, GEr
         print_help(command);
         return STATUS_DONE;
     }
-    forbid_core_files();
-    interrupt_install();
-    progress_enable();
     return command->run(options, error);
 }
 

@@ -1,4 +1,4 @@
-// SQL for the files of this folder only. Parameters and rows are JSON.
+// SQL, for this folder and for the tables that a site adds. Parameters and rows are JSON.
 #pragma once
 
 #include "store/store.h"
