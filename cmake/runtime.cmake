@@ -34,3 +34,16 @@ heddle_runtime(trace.o SOURCES trace_calls.c trace_history.c trace_loops.c trace
 heddle_runtime(probes.o SOURCES probes.c FLAGS -c -fPIC)
 heddle_runtime(probes_allocations.o SOURCES probes_allocations.c FLAGS -c -fPIC -fno-builtin)
 configure_file(${PROJECT_SOURCE_DIR}/runtime/probes.h ${runtime_directory}/probes.h COPYONLY)
+
+# Speculation: the fast paths as bitcode, and the rest as an archive, so that only programs that need it get it.
+heddle_runtime(speculate.bc SOURCES speculate_access.c FLAGS -c -emit-llvm -fPIC -fno-strict-aliasing)
+heddle_runtime(speculate.o SOURCES speculate_buffer.c speculate_counts.c speculate_heap.c speculate_pace.c
+                                   speculate_run.c speculate_signals.c speculate_strip.c
+               FLAGS -r -nostdlib -fPIC -fno-strict-aliasing)
+add_custom_command(
+  OUTPUT ${runtime_directory}/speculate.a
+  COMMAND ${CMAKE_AR} rcs ${runtime_directory}/speculate.a ${runtime_directory}/speculate.o
+  DEPENDS runtime_speculate.o ${runtime_directory}/speculate.o
+  VERBATIM)
+add_custom_target(runtime_speculate.a ALL DEPENDS ${runtime_directory}/speculate.a)
+add_dependencies(heddle_core runtime_speculate.a)

@@ -1,0 +1,189 @@
+#include "ir/speculate_hook.h"
+
+#include "base/each.h"
+#include "runtime/speculate.h"
+
+#include <llvm-c/DebugInfo.h>
+
+// Whether the next iteration can begin while the variable that `start` brings to life is still alive.
+static bool survives(const CfgLoop *loop, LLVMValueRef start)
+{
+    g_autoptr(GPtrArray) places = g_ptr_array_new();
+    g_ptr_array_add(places, start);
+    EACH (Value, place, places) {
+        LLVMValueRef each = place;
+        while (each && !(ir_calls(each, "llvm.lifetime.end") && LLVMGetOperand(each, 1) == LLVMGetOperand(start, 1)))
+            each = LLVMGetNextInstruction(each);
+        if (each)
+            continue;
+        EACH (const CfgBlock, next, cfg_block(loop->cfg, LLVMGetInstructionParent(place))->successors) {
+            if (next == loop->header)
+                return true;
+            LLVMValueRef first = LLVMGetFirstInstruction(next->llvm);
+            if (cfg_loop_contains(loop, next) && !g_ptr_array_find(places, first, NULL))
+                g_ptr_array_add(places, first);
+        }
+    }
+    return false;
+}
+
+static bool is_private(const CfgLoop *loop, LLVMValueRef value)
+{
+    if (!LLVMIsAAllocaInst(value) || !LLVMIsAConstant(LLVMGetOperand(value, 0)))
+        return false;
+    bool starts = false;
+    EACH_USE (use, value) {
+        LLVMValueRef user = LLVMGetUser(use);
+        const CfgBlock *block = cfg_block(loop->cfg, LLVMGetInstructionParent(user));
+        if (block && !cfg_dominates(loop->header, block))
+            return false;
+        if (!ir_calls(user, "llvm.lifetime.start"))
+            continue;
+        if (!cfg_loop_contains(loop, block) || survives(loop, user))
+            return false;
+        starts = true;
+    }
+    return starts;
+}
+
+static void note_operand(Interface *interface, LLVMValueRef value, GHashTable *seen)
+{
+    if ((!LLVMIsAInstruction(value) && !LLVMIsAArgument(value)) || cfg_loop_defines(interface->loop, value) ||
+        !g_hash_table_add(seen, value))
+        return;
+    g_ptr_array_add(is_private(interface->loop, value) ? interface->privates : interface->live, value);
+}
+
+Interface *interface_new(const CfgLoop *loop)
+{
+    Interface *interface = g_new(Interface, 1);
+    *interface = (Interface){loop, g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new()};
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    EACH (const CfgBlock, block, loop->blocks)
+        EACH_INSTRUCTION (instruction, block->llvm) {
+            bool phi = LLVMIsAPHINode(instruction) != NULL;
+            if (phi && block == loop->header)
+                g_ptr_array_add(interface->state, instruction);
+            for (unsigned i = 0; i < (unsigned)LLVMGetNumOperands(instruction); i++)
+                if (!phi || cfg_loop_contains(loop, cfg_block(loop->cfg, LLVMGetIncomingBlock(instruction, i))))
+                    note_operand(interface, LLVMGetOperand(instruction, i), seen);
+        }
+    return interface;
+}
+
+void interface_free(Interface *interface)
+{
+    g_ptr_array_unref(interface->state);
+    g_ptr_array_unref(interface->live);
+    g_ptr_array_unref(interface->privates);
+    g_free(interface);
+}
+
+static guint total_words(const Distiller *d, const GPtrArray *values)
+{
+    guint words = 0;
+    EACH (Value, value, values)
+        words += distil_words(d, value);
+    return words;
+}
+
+const char *interface_obstacle(const Distiller *d, const Interface *interface)
+{
+    EACH_BLOCK (block, interface->loop->cfg->function) {
+        LLVMOpcode jump = LLVMGetInstructionOpcode(LLVMGetBasicBlockTerminator(block));
+        if (jump == LLVMIndirectBr || jump == LLVMCallBr)
+            return "its function has a computed goto";
+    }
+    // A block from alloca() outlives its iteration, unlike an array of variable length.
+    bool allocates = false, restores = false;
+    EACH (const CfgBlock, block, interface->loop->blocks)
+        EACH_INSTRUCTION (instruction, block->llvm) {
+            allocates |= LLVMIsAAllocaInst(instruction) && !restores;
+            restores |= ir_calls(instruction, "llvm.stacksave");
+        }
+    if (allocates)
+        return "it calls alloca";
+    return total_words(d, interface->state) > SPEC_STATE_WORDS ? "it carries more than 1 KiB of variables" : NULL;
+}
+
+static LLVMValueRef make_words(const Distiller *d, const CfgLoop *loop, const GPtrArray *values)
+{
+    distil_at_start(d, LLVMGetEntryBasicBlock(loop->cfg->function));
+    return LLVMBuildAlloca(d->builder, LLVMArrayType2(d->word, total_words(d, values) + 1), "");
+}
+
+static void store_all(const Distiller *d, const GPtrArray *values, LLVMValueRef words)
+{
+    guint word = 0;
+    EACH (Value, value, values) {
+        distil_store(d, value, words, word);
+        word += distil_words(d, value);
+    }
+}
+
+static void add_incoming(LLVMValueRef phi, LLVMValueRef value, LLVMBasicBlockRef block)
+{
+    LLVMAddIncoming(phi, &value, &block, 1);
+}
+
+// Sends the header's edges to `top`, where `counters` are 0 as the loop starts and `turned` after an iteration.
+static void redirect_edges(const Distiller *d, const CfgLoop *loop, LLVMBasicBlockRef top, LLVMValueRef counters[2],
+                           LLVMValueRef turned[2])
+{
+    EACH (const CfgBlock, from, loop->header->predecessors) {
+        LLVMValueRef jump = LLVMGetBasicBlockTerminator(from->llvm);
+        for (unsigned i = 0; i < LLVMGetNumSuccessors(jump); i++) {
+            if (LLVMGetSuccessor(jump, i) != loop->header->llvm)
+                continue;
+            LLVMSetSuccessor(jump, i, top);
+            for (int k = 0; k < 2; k++)
+                add_incoming(counters[k], cfg_loop_contains(loop, from) ? turned[k] : distil_word(d, 0), from->llvm);
+        }
+    }
+}
+
+// top:    the header's phis; if (wait == 0) { store them; wait = last = heddle_spec_run(..., last); load them; }
+// header: wait--; and on as before
+void interface_hook(const Distiller *d, const Interface *interface, LLVMValueRef descriptor)
+{
+    const CfgLoop *loop = interface->loop;
+    LLVMBuilderRef builder = d->builder;
+    LLVMValueRef live = make_words(d, loop, interface->live), state = make_words(d, loop, interface->state);
+    LLVMBasicBlockRef header = loop->header->llvm, top = LLVMInsertBasicBlockInContext(d->module->context, header, "");
+    LLVMBasicBlockRef run = LLVMInsertBasicBlockInContext(d->module->context, header, "");
+    LLVMPositionBuilderAtEnd(builder, top);
+    LLVMSetCurrentDebugLocation2(builder, loop->place);
+    EACH (Value, phi, interface->state) {
+        LLVMInstructionRemoveFromParent(phi);
+        LLVMInsertIntoBuilder(builder, phi);
+    }
+    g_autoptr(GPtrArray) merged = g_ptr_array_new();
+    EACH (Value, phi, interface->state) {
+        g_ptr_array_add(merged, LLVMBuildPhi(distil_at_start(d, header), LLVMTypeOf(phi), ""));
+        LLVMReplaceAllUsesWith(phi, merged->pdata[phi_index]);
+    }
+    LLVMValueRef wait = LLVMBuildPhi(distil_at_start(d, header), d->word, ""), last = LLVMBuildPhi(builder, d->word, "");
+    LLVMValueRef turned[2] = {LLVMBuildSub(builder, wait, distil_word(d, 1), ""), last};
+
+    LLVMPositionBuilderAtEnd(builder, top);
+    LLVMSetCurrentDebugLocation2(builder, loop->place);
+    LLVMValueRef counters[2] = {LLVMBuildPhi(builder, d->word, ""), LLVMBuildPhi(builder, d->word, "")};
+    redirect_edges(d, loop, top, counters, turned);
+    LLVMBuildCondBr(builder, LLVMBuildIsNull(builder, counters[0], ""), run, header);
+
+    LLVMPositionBuilderAtEnd(builder, run);
+    store_all(d, interface->live, live);
+    store_all(d, interface->state, state);
+    LLVMValueRef answer = distil_call(d, d->word, DISTIL_RUN, VALUES(descriptor, live, state, counters[1]));
+    guint word = 0;
+    EACH (Value, phi, interface->state) {
+        add_incoming(merged->pdata[phi_index], phi, top);
+        add_incoming(merged->pdata[phi_index], distil_load(d, LLVMTypeOf(phi), state, word), run);
+        word += distil_words(d, phi);
+    }
+    LLVMBuildBr(builder, header);
+    add_incoming(wait, counters[0], top);
+    add_incoming(wait, answer, run);
+    add_incoming(last, counters[1], top);
+    add_incoming(last, answer, run);
+}
