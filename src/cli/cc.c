@@ -22,7 +22,7 @@
 
 typedef struct {
     const char *real;
-    bool remarks;
+    bool remarks, strict;
     char *counts;     // what --counts names; NULL without it
     GPtrArray *words; // the real compiler's command
     Invocation *invocation;
@@ -51,6 +51,8 @@ static bool read_arguments(Driver *driver, const char *const *arguments, GError 
             driver->words->pdata[0] = g_strdup(driver->real = *word + strlen("--real="));
         } else if (g_str_equal(*word, "--remarks")) {
             driver->remarks = true;
+        } else if (g_str_equal(*word, "--strict")) {
+            driver->strict = true;
         } else if (g_str_has_prefix(*word, "--counts=")) {
             g_clear_pointer(&driver->counts, g_free);
             if (!g_file_get_contents(*word + strlen("--counts="), &driver->counts, NULL, error))
@@ -201,17 +203,21 @@ static char *compile_marked(Driver *driver, const Unit *unit, guint number, cons
     return made ? g_steal_pointer(&object) : NULL;
 }
 
-static void report(const Driver *driver, const GPtrArray *marks, const GError *failure)
+// False if that was an error.
+static bool report(const Driver *driver, const GPtrArray *marks, const GError *failure)
 {
+    bool strict = driver->strict && !last_flag(driver, "-fsanitize="), passes = true;
     EACH (const Mark, mark, marks) {
         const char *refusal = mark->refusal ? mark->refusal : failure ? failure->message : NULL;
+        passes &= !(refusal && strict);
         if (refusal)
-            fprintf(stderr, "%s:%u: warning: the loop stays sequential: %s [heddle]\n", mark->where.file,
-                    mark->where.line, refusal);
+            fprintf(stderr, "%s:%u: %s: the loop stays sequential: %s [heddle]\n", mark->where.file,
+                    mark->where.line, strict ? "error" : "warning", refusal);
         else if (driver->remarks)
             fprintf(stderr, "%s:%u: remark: %s [heddle]\n", mark->where.file, mark->where.line,
                     mark->remark ? mark->remark : "no loop was compiled here: it is unused, or never repeats");
     }
+    return passes;
 }
 
 // Puts the object, if the command links, where the source stood.
@@ -254,7 +260,11 @@ static bool take_source(Driver *driver, const SourceArgument *source, guint numb
     unit_free(unit);
     if (!preprocessed || !interrupt_check(error))
         return false;
-    report(driver, marks, failure);
+    if (!report(driver, marks, failure)) {
+        if (object)
+            unlink(object);
+        return false;
+    }
     if (object)
         replace_source(driver, source->spelling, object);
     *done = object != NULL;

@@ -36,6 +36,7 @@ static void print_overview(FILE *stream)
           stream);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         fprintf(stream, "  %-8s %s\n", commands[i].name, commands[i].summary);
+    fputs("  cc, c++  compile as cc and c++ do, and run loops under `#pragma heddle parallel` in parallel\n", stream);
     fputs("\nExamples:\n"
           "  heddle tune prog.c --args=\"1000 20\"\n"
           "  heddle tune --build make --run \"./prog input.txt\"\n\n"
@@ -119,6 +120,10 @@ static int run(const char *const *arguments)
         return STATUS_DONE;
     }
     g_autoptr(GError) error = NULL;
+    if (g_str_equal(first, "cc") || g_str_equal(first, "c++")) {
+        int status = cli_compile(first[1] == '+', arguments + 1, &error);
+        return error ? report(error, NULL) : status;
+    }
     const Command *command = find_command(first, &error);
     int status = command ? run_command(command, arguments + 1, &error) : STATUS_USAGE;
     progress_clear();

@@ -12,6 +12,8 @@
 #define DISTIL_OUT "heddle.out."
 #define DISTIL_TRAP "heddle_spec_trap"
 #define DISTIL_RUN "heddle_spec_run"
+// Removes unreachable blocks, and leaves each path its own blocks.
+#define DISTIL_TIDY "simplifycfg<no-speculate-blocks;no-simplify-cond-branch>"
 
 // What passes between the original loop and the runtime. The values are the original module's.
 typedef struct {

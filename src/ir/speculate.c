@@ -11,7 +11,7 @@
 #include <llvm-c/Linker.h>
 
 // Enough to bring iterators and small callees into registers, and little enough to keep each loop's shape.
-#define PREPARE "function(sroa),cgscc(devirt<2>(inline,function(sroa,early-cse))),function(unreachableblockelim)"
+#define PREPARE "function(sroa),cgscc(devirt<2>(inline,function(sroa,early-cse))),function(" DISTIL_TIDY ")"
 // The first half of -O2: all but vectorizing and unrolling.
 #define SIMPLIFY "function(simplifycfg),globaldce,thinlto-pre-link<O2>"
 
