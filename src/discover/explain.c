@@ -26,22 +26,9 @@ static const Dependence *clearest_dependence(const Loop *loop, const Storage *st
     return best;
 }
 
-static bool looks_like_generator(const Storage *storage)
-{
-    g_autoptr(GRegex) words = g_regex_new("rand|rng|seed|lcg|prng|mersenne", G_REGEX_CASELESS, 0, NULL);
-    bool named = g_regex_match(words, storage->name, 0, NULL);
-    EACH (Access, access, storage->accesses)
-        for (guint i = 1; i < access->stack->len; i++) {
-            const Frame *frame = &g_array_index(access->stack, Frame, i);
-            named |= (frame->function && g_regex_match(words, frame->function, 0, NULL)) ||
-                     (frame->where.file && g_str_has_suffix(frame->where.file, "/bits/random.tcc"));
-        }
-    return named && storage->value != VALUE_POINTER;
-}
-
 static Reason *explain_state(const Storage *storage, const Dependence *dependence)
 {
-    bool generator = looks_like_generator(storage);
+    bool generator = storage_looks_like_generator(storage);
     Reason *reason =
         generator ? reason_new(dependence->from->where, storage->name,
                                "every iteration draws from the one random generator `%s`, which is the bottleneck",
@@ -57,7 +44,7 @@ static Reason *explain_state(const Storage *storage, const Dependence *dependenc
 static Reason *explain_dependence(const Storage *storage, const Dependence *dependence)
 {
     if (storage->path->kind == ROOT_LIBRARY ||
-        (storage->path->steps->len < 3 && dependence->kind == DEPENDENCE_FLOW && looks_like_generator(storage)))
+        (storage->path->steps->len < 3 && dependence->kind == DEPENDENCE_FLOW && storage_looks_like_generator(storage)))
         return explain_state(storage, dependence);
     // A variable in a register has no access of its own to point at, only the operation that uses it.
     bool in_memory = dependence->count || !dependence->distance;

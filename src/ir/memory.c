@@ -227,6 +227,47 @@ static bool was_seen_with(const GArray *sightings, const Group *group, const Gro
     return false;
 }
 
+// Whether an inner loop around the site can end other than by its own test.
+static bool may_be_cut_short(const Walk *walk, Site site)
+{
+    for (; site.context; site = (Site){site.context->parent, site.context->call}) {
+        const CfgLoop *top = site.context->parent ? NULL : walk->copy->loop;
+        for (const CfgLoop *loop = site_block(site)->loop; loop != top; loop = loop->parent) {
+            guint exits = 0;
+            EACH (CfgBlock, block, loop->blocks)
+                EACH (CfgBlock, next, block->successors)
+                    exits += !cfg_loop_contains(loop, next);
+            if (exits > 1)
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool is_overwritten(const Conclusion *conclusion, const Group *group)
+{
+    enum { MOST_PAIRS = 20000 };
+    const Walk *walk = conclusion->walk;
+    const GPtrArray *all = conclusion->footprint->effects;
+    if (conclusion->footprint->uneven || (guint64)group->effects->len * all->len > MOST_PAIRS)
+        return false;
+    EACH (Effect, write, group->effects) {
+        if (!write->writes || write->partial || !conditions_always_runs(walk, write->touch.site) ||
+            may_be_cut_short(walk, write->touch.site))
+            return false;
+        for (Place place = write->place; place.base; place = place.base->from) {
+            Atom summary = walk_summary(walk, place.offset);
+            if (summary.irregular || summary.loaded || place.base->clobbered || place.base->kind == BASE_OPAQUE ||
+                place.base->kind == BASE_CURSOR)
+                return false;
+        }
+        EACH (Effect, read, all)
+            if (!read->writes && !read->state && touch_may_overlap(walk, write->touch, read->touch))
+                return false;
+    }
+    return true;
+}
+
 static void conclude_group(Conclusion *conclusion, const Group *group, const GArray *sightings)
 {
     Storage *storage = conclusion_storage(conclusion, group);
@@ -237,6 +278,7 @@ static void conclude_group(Conclusion *conclusion, const Group *group, const GAr
     Seen seen = seen_of(conclusion, sightings, group);
     storage->role = find_role(conclusion, group, storage, seen);
     storage->aliased |= seen.shared;
+    storage->overwritten = storage->role == ROLE_DISJOINT && is_overwritten(conclusion, group);
     add_dependences(conclusion, sightings, group, storage);
     if (storage->role == ROLE_CARRIED && !seen.any)
         add_certain_dependence(conclusion, storage);

@@ -84,6 +84,27 @@ void storage_free(Storage *storage)
     g_free(storage);
 }
 
+static bool names_generator(const char *name)
+{
+    static const char *const words[] = {"rand", "rng", "seed", "lcg", "mersenne"};
+    for (gsize i = 0; name && i < G_N_ELEMENTS(words); i++)
+        if (strcasestr(name, words[i]))
+            return true;
+    return false;
+}
+
+bool storage_looks_like_generator(const Storage *storage)
+{
+    bool named = names_generator(storage->name);
+    EACH (Access, access, storage->accesses)
+        for (guint i = 1; i < access->stack->len; i++) {
+            const Frame *frame = &g_array_index(access->stack, Frame, i);
+            named |= names_generator(frame->function) ||
+                     (frame->where.file && g_str_has_suffix(frame->where.file, "/bits/random.tcc"));
+        }
+    return named && storage->value != VALUE_POINTER;
+}
+
 bool storage_lists(const Storage *storage, const Access *access)
 {
     EACH (Access, known, storage->accesses)

@@ -59,6 +59,7 @@ struct Storage {
     bool ran;            // false if a trace covered the loop and nothing wrote it
     bool live_out;       // its value after the loop may be read
     bool always_written; // the last iteration leaves all of its final value, so copying that out is exact
+    bool overwritten;    // ROLE_DISJOINT: the loop never reads it, and no value decides which elements it writes
     bool in_callee;      // a callee names the root itself (a global or a static), so a data-sharing clause misses it
     bool aliased;        // the loop may also reach it by another path, so rebinding this one is not enough
     bool steers;         // its value is used as an address, an index or a size somewhere in the program
@@ -86,6 +87,8 @@ Storage *storage_new(Path *path);
 Storage *storage_copy(const Storage *storage);
 void storage_free(Storage *storage);
 bool storage_lists(const Storage *storage, const Access *access);
+// Whether its name, or that of a function that uses it, suggests a random generator.
+bool storage_looks_like_generator(const Storage *storage);
 // The highest interference density of its stores.
 double storage_density(const Storage *storage);
 

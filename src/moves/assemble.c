@@ -89,6 +89,12 @@ static void recompute_counters(Region *region, const char *index, const Decl *ke
     g_string_prepend(region->statements[PART_ITERATION_START], code->str);
 }
 
+void region_number_counters(Region *region, const char *index)
+{
+    counter_of_header(region);
+    recompute_counters(region, index, NULL);
+}
+
 static char *parallel_header(Region *region)
 {
     const LoopHeader *header = region->site->header;

@@ -121,6 +121,8 @@ const char *region_thread_number(Region *region);
 char *region_loop(Region *region, const char *header, const char *body);
 // Likewise around a whole loop statement. `extra` is one more clause for the `parallel` directive, or NULL.
 char *region_wrap(Region *region, const char *loop, const char *extra);
+// Sets the counters of the site's loop, whose init has been hoisted, at the start of iteration number `index`.
+void region_number_counters(Region *region, const char *index);
 // `body` with the code for the start and the end of an iteration.
 char *region_iteration(const Region *region, const char *body);
 // A part's declarations and statements.

@@ -12,6 +12,10 @@
 // Candidates that may fail their screening before a spent budget ends the search.
 #define LEAST_CANDIDATES 3
 
+// All loops at once make the plan if they save this part of what they promise.
+#define AS_PROMISED 0.8
+#define FEWEST_AT_ONCE 3
+
 // A group is a list of Prospects, none inside another.
 static double group_gain(const GPtrArray *group)
 {
@@ -259,7 +263,32 @@ static void try_group(Search *search, const GPtrArray *group)
         prospect_retire(only, OUTCOME_NO_GAIN, candidate);
 }
 
-void search_grow(Search *search)
+// Each contest is a chance to lose a good loop to noise, so a program of many is first tried with all of them.
+// If that gains less than it should, returns copies of the versions, and in *time what they took; otherwise NULL.
+static GPtrArray *try_all_at_once(Search *search, double *time)
+{
+    g_autoptr(GPtrArray) all = ready_loops(search), first = next_group(search), sound = g_ptr_array_new();
+    while (all->len && prospect_gain(all->pdata[all->len - 1]) < GAIN_FAINT / 4)
+        g_ptr_array_set_size(all, (gint)all->len - 1);
+    if (search->contests || all->len < FEWEST_AT_ONCE || all->len <= first->len || !may_go_on(search))
+        return NULL;
+    sift(search, all, sound);
+    g_autoptr(GPtrArray) versions = group_versions(sound);
+    Candidate *candidate = search_propose(search, versions);
+    if (!sound->len || !search_screen_one(search, candidate) || !search_contest_one(search, candidate, PROOF_MEASURED))
+        return NULL;
+    *time = 1 / candidate->timing.ratio;
+    if (1 - *time >= AS_PROMISED * group_gain(sound) || !search_has_time(search)) {
+        search_adopt(search, candidate, versions);
+        return NULL;
+    }
+    GPtrArray *copies = g_ptr_array_new_with_free_func((GDestroyNotify)version_free);
+    EACH (const Version, version, versions)
+        g_ptr_array_add(copies, version_copy(version));
+    return copies;
+}
+
+static void grow_by_groups(Search *search)
 {
     while (may_go_on(search)) {
         g_autoptr(GPtrArray) group = next_group(search);
@@ -270,6 +299,19 @@ void search_grow(Search *search)
         else
             try_group(search, group);
     }
+}
+
+void search_grow(Search *search)
+{
+    double time = 1;
+    g_autoptr(GPtrArray) all = try_all_at_once(search, &time);
+    grow_by_groups(search);
+    if (!all || search->error || time > (1 - GAIN_FAINT) * search->time)
+        return;
+    Candidate *candidate = search_propose(search, all);
+    if (candidate != search->best && search_screen_one(search, candidate) &&
+        search_contest_one(search, candidate, PROOF_MEASURED))
+        search_adopt(search, candidate, all);
 }
 
 static void try_inner_loops(Search *search, Prospect *outer)
