@@ -212,21 +212,10 @@ static void find_arrays(const Walk *walk, const Group *group, GPtrArray *arrays)
     }
 }
 
-static bool is_named_in_callee(const Storage *storage)
-{
-    if (storage->path->kind != ROOT_GLOBAL && storage->path->kind != ROOT_STATIC)
-        return false;
-    EACH (Access, access, storage->accesses)
-        for (guint i = 1; i < access->stack->len; i++)
-            if (location_in_project(g_array_index(access->stack, Frame, i).where))
-                return true;
-    return false;
-}
-
 void uses_describe(Conclusion *conclusion, const Group *group, Storage *storage)
 {
     storage->live_out = is_live_out(conclusion, group);
-    storage->in_callee = is_named_in_callee(storage);
+    storage->in_callee = storage_named_in_callee(storage);
     storage->extent = find_extent(conclusion, group);
     find_arrays(conclusion->walk, group, storage->arrays);
     if (storage->role == ROLE_REDUCTION)

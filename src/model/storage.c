@@ -84,6 +84,17 @@ void storage_free(Storage *storage)
     g_free(storage);
 }
 
+bool storage_named_in_callee(const Storage *storage)
+{
+    if (storage->path->kind != ROOT_GLOBAL && storage->path->kind != ROOT_STATIC)
+        return false;
+    EACH (Access, access, storage->accesses)
+        for (guint i = 1; i < access->stack->len; i++)
+            if (location_in_project(g_array_index(access->stack, Frame, i).where))
+                return true;
+    return false;
+}
+
 static bool names_generator(const char *name)
 {
     static const char *const words[] = {"rand", "rng", "seed", "lcg", "mersenne"};

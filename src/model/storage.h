@@ -87,6 +87,8 @@ Storage *storage_new(Path *path);
 Storage *storage_copy(const Storage *storage);
 void storage_free(Storage *storage);
 bool storage_lists(const Storage *storage, const Access *access);
+// What `in_callee` says, which is set only for storage that may be copied.
+bool storage_named_in_callee(const Storage *storage);
 // Whether its name, or that of a function that uses it, suggests a random generator.
 bool storage_looks_like_generator(const Storage *storage);
 // The highest interference density of its stores.

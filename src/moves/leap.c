@@ -19,6 +19,7 @@ static void view_open(View *view, const Site *site, const Storage *state)
     *view = (View){*site, *site->loop, *state};
     view->state.role = ROLE_SCRATCH;
     view->state.live_out = false;
+    view->state.in_callee = storage_named_in_callee(state);
     view->site.loop = &view->loop;
     view->loop.storage = g_ptr_array_new();
     EACH (Storage, storage, site->loop->storage)
@@ -81,17 +82,27 @@ static const char *state_move(const View *view)
 
 static bool can_be_undone(const View *view, const Storage *storage, Step step)
 {
-    if (storage == &view->state)
-        return g_strcmp0(step.move, state_move(view)) == 0;
     if (storage->role == ROLE_REDUCTION)
         return g_str_equal(step.move, "reduction") && storage->path->steps->len == 0 &&
                site_clause_reaches(&view->site, storage);
     return storage->role != ROLE_FOLLOWER && (storage->role != ROLE_SCRATCH || !storage->live_out || !step.argument);
 }
 
+static bool answer_state(Offer *offer, const View *view)
+{
+    const Move *move = move_find(state_move(view));
+    Choice *choice = choice_new(MOVE_STORAGE, view->state.name);
+    g_ptr_array_add(offer->choices, choice);
+    if (move)
+        move->propose(&view->site, &view->state, choice);
+    return choice->alternatives->len > 0;
+}
+
 // Keeps only the answers whose effects a second run of the iterations replaces.
 static bool answer_repeatably(Offer *offer, const View *view, const Storage *storage)
 {
+    if (storage == &view->state)
+        return answer_state(offer, view);
     if (storage->role == ROLE_DISJOINT)
         return storage->overwritten || !storage->ran;
     guint before = offer->choices->len;
@@ -104,15 +115,6 @@ static bool answer_repeatably(Offer *offer, const View *view, const Storage *sto
         if (!can_be_undone(view, storage, choice_alternative(choice, i)->step))
             g_array_remove_index(choice->alternatives, i);
     return choice->alternatives->len > 0;
-}
-
-static bool runs_through(const Site *site)
-{
-    g_autoptr(GPtrArray) jumps = node_loop_jumps(site->statement);
-    EACH (Node, jump, jumps)
-        if (jump->kind != NODE_CONTINUE)
-            return false;
-    return site->header && site->header->kind != HEADER_RANGE && site->loop->counted && !site->loop->exits->len;
 }
 
 // Code that never ran may write anything, unless a guard keeps it from running.
@@ -128,7 +130,8 @@ static void offer_leap(const Site *site, GPtrArray *offers)
 {
     const Loop *loop = site->loop;
     const Storage *state = find_state(loop);
-    if (!state || !runs_through(site) || loop->uneven || loop_has_open_hazard(loop) || !looks_congruential(site, state))
+    if (!state || !site_runs_through(site) || loop->uneven || loop_has_open_hazard(loop) ||
+        !looks_congruential(site, state))
         return;
     g_auto(View) view;
     view_open(&view, site, state);
@@ -250,7 +253,7 @@ static char *spell_rounds(Region *region, const Storage *state, const char *inde
 static void render_leap(const Site *site, const LoopPlan *plan, Rewrite *rewrite)
 {
     const Storage *state = find_state(site->loop);
-    if (!state || !runs_through(site)) {
+    if (!state || !site_runs_through(site)) {
         rewrite_fail(rewrite, "the loop at %s:%u has no generator to leap along", plan->where.file, plan->where.line);
         return;
     }

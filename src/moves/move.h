@@ -60,6 +60,8 @@ bool site_clause_reaches(const Site *site, const Storage *storage);
 bool site_header_advances(const Site *site, const Storage *storage);
 // Whether the loop may stand twice in the patch: it holds no label and no static variable.
 bool site_may_repeat(const Site *site);
+// Whether it has a counter of its own and a fixed number of iterations, and no way out but the end.
+bool site_runs_through(const Site *site);
 // Means over the profile.
 double site_trips(const Site *site);
 double site_iteration_seconds(const Site *site);

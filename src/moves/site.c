@@ -133,6 +133,15 @@ bool site_may_repeat(const Site *site)
     return true;
 }
 
+bool site_runs_through(const Site *site)
+{
+    g_autoptr(GPtrArray) jumps = node_loop_jumps(site->statement);
+    EACH (Node, jump, jumps)
+        if (jump->kind != NODE_CONTINUE)
+            return false;
+    return site->header && site->header->kind != HEADER_RANGE && site->loop->counted && !site->loop->exits->len;
+}
+
 double site_trips(const Site *site)
 {
     return (double)site->loop->iterations / (double)MAX(site->loop->invocations, 1);

@@ -7,6 +7,7 @@
     ROW(wavefront)                                                                                                     \
     ROW(team)                                                                                                          \
     ROW(queue)                                                                                                         \
+    ROW(bins)                                                                                                          \
     ROW(leap)                                                                                                          \
     ROW(strip)                                                                                                         \
     ROW(streams)                                                                                                       \

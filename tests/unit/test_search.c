@@ -312,6 +312,14 @@ SCRIPTED(warm_loops_go_in_groups_and_bisection_finds_the_bad)
     g_assert_cmpuint(script->largest_build, ==, 2);
 }
 
+SCRIPTED(many_loops_that_keep_their_promise_need_one_contest)
+{
+    for (int i = 0; i < 5; i++)
+        add_parallel(script, 0.19, NULL, FLAW_NONE);
+    expect_plan(script, 100, "1:threads 2:threads 3:threads 4:threads 5:threads");
+    g_assert_cmpuint(script->contests, ==, 2); // and the final timing
+}
+
 SCRIPTED(accuracy_comes_first_then_speed_object_by_object)
 {
     Offer *one = add_offer(script, add_loop(script, 0.9, NULL), "threads", 0.2, FLAW_NONE);
@@ -524,6 +532,7 @@ int main(int argc, char **argv)
     ADD(inner_loops_replace_a_disappointing_outer);
     ADD(callers_go_before_a_hotter_callee);
     ADD(warm_loops_go_in_groups_and_bisection_finds_the_bad);
+    ADD(many_loops_that_keep_their_promise_need_one_contest);
     ADD(accuracy_comes_first_then_speed_object_by_object);
     ADD(two_bottlenecks_are_removed_together);
     ADD(an_alternative_must_be_significantly_better);

@@ -37,7 +37,7 @@ static double real_random(double *x)
 static void fill(struct rng *rng, double *out, int n)
 {
     for (int i = n - 1; i >= 0; i--) // force leap
-        out[i] = rng_draw(rng) + rng_draw(rng) * 0;
+        out[i] = (double)rng_draw(rng) * rng_draw(rng);
 }
 
 int main(int argc, char **argv)
@@ -76,11 +76,11 @@ int main(int argc, char **argv)
     printf("%ld %.0f %u\n", total, out[n - n / 4], seed);
 
     // These could not be run again after a wrong guess.
-    for (i = 0; i < n; i++) { // scales
+    for (i = 0; i < n; i++) { // refuse: it scales
         seed = seed * 1664525 + 1013904223;
         out[i] *= seed % 3;
     }
-    for (i = 0; i < n; i++) { // selects
+    for (i = 0; i < n; i++) { // refuse: it selects
         seed = seed * 1664525 + 1013904223;
         if (seed >> 31)
             out[i] = 1;
