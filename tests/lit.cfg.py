@@ -1,5 +1,6 @@
 """Runs tests/lit (stage dumps) and tests/e2e (whole commands): lit --param build=BUILD_DIRECTORY tests/lit"""
 import os
+import sys
 
 import lit.formats
 
@@ -23,6 +24,7 @@ if lit_config.params.get("sanitize") == "ON":
 config.substitutions += [
     ("%heddle", os.path.join(build, "bin", "heddle")),
     ("%build", build),
+    ("%python", sys.executable),
     ("%scripts", os.path.join(os.path.dirname(tests), "scripts")),
     # Runs a command while a private Slurm is up.
     ("%slurm", os.path.join(os.path.dirname(tests), "scripts", "slurm-demo")),

@@ -26,6 +26,12 @@ static const Command commands[] = {
     {"tune", "SOURCE... ", FOR_TUNE, cli_tune, "search, verify, and write the results to --out"},
     {"verify", "", FOR_VERIFY, cli_verify, "repeat the statistical guarantee, here and now"},
     {"apply", "", FOR_APPLY, cli_apply, "apply the patch to your files, or take it back"},
+    {"install", "SOURCE... --name NAME --prefix DIR ", FOR_INSTALL, cli_install,
+     "put in place a program that keeps improving from its own use"},
+    {"status", "[NAME] ", FOR_STATUS, cli_status, "show an installed program's versions, and what comes next"},
+    {"improve", "NAME ", FOR_IMPROVE, cli_improve, "take search steps for an installed program"},
+    {"rollback", "NAME ", FOR_STATUS, cli_rollback, "go back to an installed program's previous version"},
+    {"uninstall", "NAME ", FOR_STATUS, cli_uninstall, "remove an installed program and its feedback"},
     {"site", "COMMAND ", 0, NULL, "share installed programs, and the work on them, between machines"},
 };
 
@@ -35,8 +41,8 @@ static void print_overview(FILE *stream)
           "Usage: heddle COMMAND [options]\n\n",
           stream);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        fprintf(stream, "  %-8s %s\n", commands[i].name, commands[i].summary);
-    fputs("  cc, c++  compile as cc and c++ do, and run loops under `#pragma heddle parallel` in parallel\n", stream);
+        fprintf(stream, "  %-9s %s\n", commands[i].name, commands[i].summary);
+    fputs("  cc, c++   compile as cc and c++ do, and run loops under `#pragma heddle parallel` in parallel\n", stream);
     fputs("\nExamples:\n"
           "  heddle tune prog.c --args=\"1000 20\"\n"
           "  heddle tune --build make --run \"./prog input.txt\"\n\n"

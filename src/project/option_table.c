@@ -224,7 +224,7 @@ const OptionRow option_table[] = {
      "vouch that this loop is safe; repeatable"},
     {"force", "FILE:LINE=MOVE", OPTION_LIST, AT(force), FOR_TUNE, &forced_move, NULL,
      "keep this move if it is right, fast or not; repeatable"},
-    {"with", "LIST", OPTION_TEXT, AT(with), FOR_TUNE, NULL, NULL,
+    {"with", "LIST", OPTION_TEXT, AT(with), FOR_TUNE | FOR_IMPROVE, NULL, NULL,
      "sequential moves too: specialize, flags, pgo, allocator, polyhedral, all"},
     {"skip", "FILE:LINE", OPTION_LIST, AT(skip), FOR_ANALYSIS | FOR_APPLY, &line, NULL,
      "leave this loop as it is; repeatable"},
