@@ -1,9 +1,12 @@
 #include "adapt/bidding.h"
 
+#include "adapt/coverage.h"
 #include "adapt/review.h"
 #include "base/each.h"
 #include "base/error.h"
+#include "base/strings.h"
 #include "model/loop_json.h"
+#include "search/adviser.h"
 #include "search/probing.h"
 #include "search/search.h"
 #include "search/tuning.h"
@@ -46,47 +49,38 @@ static Bid *add_bid(Bidding *bidding, const char *move, const char *text, double
     return bid;
 }
 
-static char *describe_at(Location where, const char *phrase)
+static char *describe_move(const Plan *plan, const char *move)
 {
-    return where.file ? g_strdup_printf("%s at %s:%u", phrase, where.file, where.line) : g_strdup(phrase);
-}
-
-static char *describe_program_step(ProgramStep step)
-{
-    g_autofree char *phrase = step_text(step.step);
-    return describe_at(step.where, phrase);
+    g_autofree char *words = sequential_describe(plan, move);
+    return g_strconcat(move, *words ? " " : "", words, NULL);
 }
 
 json_t *bidding_describe(const Plan *plan)
 {
-    json_t *phrases = json_array();
-    EACH (const LoopPlan, loop, plan->loops) {
-        g_autofree char *text = describe_at(loop->where, loop_plan_step(loop, 0).move);
-        json_array_append_new(phrases, text_json(text));
-    }
+    g_autoptr(GPtrArray) phrases = strings_new();
+    EACH (const LoopPlan, loop, plan->loops)
+        g_ptr_array_add(phrases,
+                        g_strdup_printf("%s %s:%u", loop_plan_step(loop, 0).move, loop->where.file, loop->where.line));
     for (guint i = 0; i < plan->program->len; i++) {
-        g_autofree char *text = describe_program_step(plan_program_step(plan, i));
-        json_array_append_new(phrases, text_json(text));
+        g_autofree char *text = describe_move(plan, plan_program_step(plan, i).step.move);
+        if (!strings_contain(phrases, text))
+            strings_add(phrases, text);
     }
-    return phrases;
+    return texts_json(phrases);
 }
 
-static bool ran_in_trials(const Session *session, Location where)
+// Code that no trial executed may ship only from a move that is proven or guarded.
+static bool may_ship(const Session *session, const Proposal *proposal, const char *key)
 {
-    for (guint i = 0; i < session->executed; i++)
-        if (location_equal(((const Loop *)session->survey->moves.loops->pdata[i])->where, where))
-            return true;
-    return false;
-}
-
-// Code that no trial executed may ship only from a move that is proven or guarded. A step with no place changes the
-// whole program.
-static bool may_ship(const Session *session, const Proposal *proposal)
-{
-    for (guint i = 0; proposal->evidence < EVIDENCE_GUARDED && i < proposal->steps->len; i++)
-        if (!ran_in_trials(session, g_array_index(proposal->steps, ProgramStep, i).where))
-            return false;
-    return true;
+    if (proposal->evidence >= EVIDENCE_GUARDED)
+        return true;
+    if (!g_hash_table_contains(session->gaps, key)) {
+        char *gap = coverage_find_gap(session->survey, proposal);
+        g_hash_table_insert(session->gaps, (gpointer)key, gap);
+        if (gap && g_hash_table_add(session->gaps_told, (gpointer)proposal->move))
+            life_tell(session->life, "untested", NULL, "%s is only tested, and cannot ship: %s", proposal->move, gap);
+    }
+    return !g_hash_table_lookup(session->gaps, key);
 }
 
 static bool has_placed_step(const GArray *steps)
@@ -114,19 +108,18 @@ static void add_proposal(Bidding *bidding, Proposal *proposal, Need need, guint6
     g_autoptr(Plan) plan = proposal_apply(proposal, bidding->plan), alone = plan_new();
     g_array_append_vals(alone->program, proposal->steps->data, proposal->steps->len);
     bool trained = is_trained(proposal->steps), placed = has_placed_step(proposal->steps);
-    if (review_plan_key("", plan) == review_plan_key("", bidding->plan) || !may_ship(session, proposal) ||
-        (trained && !session->replaying && has_placed_step(bidding->plan->program))) {
+    const char *key = review_plan_key(proposal->move, alone);
+    if (review_plan_key("", plan) == review_plan_key("", bidding->plan) ||
+        (trained && !session->replaying && has_placed_step(bidding->plan->program)) ||
+        !may_ship(session, proposal, key)) {
         proposal_free(proposal);
         return;
     }
-    g_autoptr(GString) text = g_string_new(NULL);
-    for (guint i = 0; i < alone->program->len; i++) {
-        g_autofree char *phrase = describe_program_step(plan_program_step(alone, i));
-        g_string_append_printf(text, "%s%s", i ? ", " : "", phrase);
-    }
-    Bid *bid = add_bid(bidding, proposal->move, text->str, proposal->gain);
+    g_autofree char *text = describe_move(alone, proposal->move);
+    Bid *bid = add_bid(bidding, proposal->move, text, proposal->gain);
     ((Change *)bid->change)->proposal = proposal;
-    bid->key = review_plan_key(proposal->move, alone);
+    bid->key = key;
+    bid->forced = strings_contain(session->options->force, proposal->move) && !plan_uses(bidding->plan, proposal->move);
     bid->evidence = proposal->evidence;
     bid->probes = need.probes;
     bid->cost = need.cost;
@@ -173,13 +166,15 @@ static bool nests_with_any(const Loop *loop, const GPtrArray *others)
 static void add_parallel_bid(Bidding *bidding)
 {
     Session *session = bidding->session;
-    bool forced = session->options->force->len > 0;
+    bool forced = false;
+    EACH (const char, text, session->options->force)
+        forced |= !adviser_is_forced(text);
     if (bidding->plan->loops->len && (forced || !session->replaying))
         return;
     g_autoptr(GPtrArray) counted = g_ptr_array_new();
     double saved = 0;
     Evidence evidence = EVIDENCE_PROVEN;
-    session_swap_shares(session);
+    session_swap_profiles(session);
     EACH (Loop, loop, session->survey->moves.loops) {
         g_autoptr(GPtrArray) offers = survey_offer(session->survey, loop);
         const Offer *offer = offers->len ? offers->pdata[0] : NULL;
@@ -189,7 +184,7 @@ static void add_parallel_bid(Bidding *bidding)
         saved += offer->gain;
         evidence = MIN(evidence, offer_evidence(offer, NULL));
     }
-    session_swap_shares(session);
+    session_swap_profiles(session);
     if (!forced && (counted->len == 0 || !can_time(session)))
         return;
     Bid *bid = add_bid(bidding, "parallel", "parallel loops", saved);
@@ -261,10 +256,10 @@ static bool search_loops(Session *session, Change *change, GError **error)
     g_autoptr(Result) result = result_new();
     g_autoptr(GArray) forced = NULL;
     Budget budget = session_budget(session);
-    session_swap_shares(session);
+    session_swap_profiles(session);
     bool done = tuning_forced_loops(session->survey, &forced, error) &&
                 search_run(workshop_lab(workshop), &budget, loops, forced, result, error);
-    session_swap_shares(session);
+    session_swap_profiles(session);
     if (done && result->interrupted)
         g_set_error_literal(error, HEDDLE_ERROR, HEDDLE_ERROR_INTERRUPTED, "interrupted");
     if (!done || result->interrupted)

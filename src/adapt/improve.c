@@ -257,7 +257,7 @@ static bool advance(Session *session, int *steps, GError **error)
     Life *life = session->life;
     Track *track = session->track;
     g_autoptr(Bidding) bidding = bidding_new(session, track_serving(life, track), error);
-    if (!bidding)
+    if (!bidding || !interrupt_check(error))
         return false;
     g_autoptr(GPtrArray) history = track_steps(life, track);
     g_autoptr(GPtrArray) ranking = ranking_make(bidding->bids, &life->learner, history, bidding->base->number);

@@ -2,6 +2,7 @@
 #include "adapt/adapt.h"
 
 #include "adapt/route.h"
+#include "adapt/session.h"
 #include "adapt/snapshot.h"
 #include "adapt/space.h"
 #include "adapt/target.h"
@@ -49,7 +50,7 @@ static bool check_space(const Store *store, const StoredProgram *program, const 
 static bool make_objects(Store *store, const Options *options, const char *prefix, StoredProgram *program,
                          StoredVersion *original, GError **error)
 {
-    g_autoptr(SequentialMoves) moves = sequential_moves_new(options->with, options->directory, error);
+    g_autoptr(SequentialMoves) moves = session_moves(options, error);
     Options dated = *options;
     dated.date = (gint64)program->installed;
     g_autoptr(Project) project = moves ? project_open(&dated, error) : NULL;

@@ -9,6 +9,7 @@
 #include "base/progress.h"
 #include "discover/profile.h"
 #include "project/workload.h"
+#include "search/adviser.h"
 #include "search/probing.h"
 #include "search/tuning.h"
 #include "store/objects.h"
@@ -79,20 +80,30 @@ static bool open_with_replays(Session *session, const Options *overrides, GError
     return interrupt_check(error);
 }
 
+SequentialMoves *session_moves(const Options *options, GError **error)
+{
+    g_autoptr(GString) list = g_string_new(options->with ? options->with : "all");
+    EACH (const char, text, options->force)
+        if (adviser_is_forced(text))
+            g_string_append_printf(list, ",%s", text);
+    return sequential_moves_new(list->str, options->directory, error);
+}
+
 Session *session_open(Life *life, Track *track, const Options *overrides, GError **error)
 {
     g_autoptr(Session) session = g_new(Session, 1);
     *session = (Session){.life = life,
                          .track = track,
                          .samples = g_array_new(FALSE, FALSE, sizeof(Sample)),
-                         .trial_shares = g_array_new(FALSE, FALSE, sizeof(double)),
+                         .trial_profiles = g_array_new(FALSE, FALSE, sizeof(LoopProfile)),
+                         .gaps = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                         .gaps_told = g_hash_table_new(NULL, NULL),
                          .candidates = g_ptr_array_new_with_free_func((GDestroyNotify)candidate_free)};
     if (!(session->unpacked = snapshot_unpack(life->store, life->program, overrides, error)) ||
         (life->program->replay && !open_with_replays(session, overrides, error)) ||
         (!session->survey && !open_survey(session, session->unpacked->options, overrides, error)))
         return NULL;
-    const Options *options = session->options;
-    if (!(session->moves = sequential_moves_new(options->with ? options->with : "all", options->directory, error)))
+    if (!(session->moves = session_moves(session->options, error)))
         return NULL;
     if (!session->replaying && is_at_home(session))
         g_array_append_val(session->samples, ((Sample){session_budget(session).workload, 1}));
@@ -108,7 +119,9 @@ void session_free(Session *session)
     g_clear_pointer(&session->unpacked, unpacked_free);
     g_ptr_array_unref(session->candidates);
     g_array_unref(session->samples);
-    g_array_unref(session->trial_shares);
+    g_array_unref(session->trial_profiles);
+    g_hash_table_unref(session->gaps);
+    g_hash_table_unref(session->gaps_told);
     g_free(session);
 }
 
@@ -133,7 +146,8 @@ unsigned session_probes(const Session *session)
     unsigned kinds = 0;
     EACH (const char, name, sequential_names(session->moves))
         kinds |= sequential_need(session->moves, name).probes;
-    return kinds;
+    // The moves weigh their readings by the trips of loops, and those of the trials may be far from the real ones.
+    return kinds && !session->replaying ? kinds | PROBE_TRIPS : kinds;
 }
 
 // Real use may spend its time in loops that no trial runs.
@@ -174,18 +188,35 @@ static void heat_loops(Session *session)
     double hottest = json_number_value(json_object_iter_value(json_object_iter(functions)));
     EACH (Loop, loop, session->survey->moves.loops) {
         const json_t *share = loop->function ? json_object_get(functions, loop->function) : NULL;
-        g_array_append_val(session->trial_shares, loop->share);
-        if (!session->replaying)
-            loop->share = MAX(loop->share, share ? json_number_value(share) : hottest);
+        loop->share = MAX(loop->share, share ? json_number_value(share) : hottest);
     }
 }
 
-void session_swap_shares(Session *session)
+static void take_real_trips(Session *session)
 {
     EACH (Loop, loop, session->survey->moves.loops) {
-        double *other = &g_array_index(session->trial_shares, double, loop_index), share = loop->share;
-        loop->share = *other;
-        *other = share;
+        const Reading *entries = readings_find(session->readings, PROBE_TRIPS, loop->where, TRIPS_ENTRIES);
+        const Reading *iterations = readings_find(session->readings, PROBE_TRIPS, loop->where, TRIPS_ITERATIONS);
+        if (entries && iterations) {
+            loop->invocations = entries->count;
+            loop->iterations = iterations->count;
+        }
+    }
+}
+
+static LoopProfile profile_of(const Loop *loop)
+{
+    return (LoopProfile){loop->share, loop->invocations, loop->iterations};
+}
+
+void session_swap_profiles(Session *session)
+{
+    EACH (Loop, loop, session->survey->moves.loops) {
+        LoopProfile *other = &g_array_index(session->trial_profiles, LoopProfile, loop_index), own = profile_of(loop);
+        loop->share = other->share;
+        loop->invocations = other->invocations;
+        loop->iterations = other->iterations;
+        *other = own;
     }
 }
 
@@ -224,6 +255,7 @@ static bool gather_readings(Session *session, GError **error)
 {
     if (!session->replaying || !session_probes(session)) {
         session->readings = review_readings(session->life, session->track);
+        take_real_trips(session);
         return true;
     }
     session->readings = readings_new();
@@ -246,7 +278,10 @@ bool session_study(Session *session, GError **error)
     session->executed = session->survey->moves.loops->len;
     if (!add_unexecuted_loops(session, error))
         return false;
-    heat_loops(session);
+    EACH (const Loop, loop, session->survey->moves.loops)
+        g_array_append_vals(session->trial_profiles, (LoopProfile[]){profile_of(loop)}, 1);
+    if (!session->replaying)
+        heat_loops(session);
     session->workshop = workshop_new(session->survey);
     g_ptr_array_add(session->candidates, candidate_new(0, plan_new()));
     return gather_readings(session, error);

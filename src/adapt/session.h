@@ -16,6 +16,11 @@ typedef struct {
 } Sample;
 
 typedef struct {
+    double share;
+    guint64 invocations, iterations;
+} LoopProfile;
+
+typedef struct {
     Life *life;
     Track *track;
     Unpacked *unpacked;
@@ -27,12 +32,17 @@ typedef struct {
     bool replaying;  // they are real runs
 
     // From session_study.
-    guint executed;       // the survey's first so many loops ran in trials; the rest of the program's follow
-    GArray *trial_shares; // double: their shares in trials. The loops themselves have those of real use.
-    Readings *readings;   // of real use
+    guint executed;         // the survey's first so many loops ran in trials; the rest of the program's follow
+    GArray *trial_profiles; // LoopProfile: what trials showed of each. The loops themselves tell of real use.
+    Readings *readings;     // of real use
+    GHashTable *gaps;       // a bid's key -> what coverage_find_gap said of it
+    GHashTable *gaps_told;  // the moves of which that has been reported
     Workshop *workshop;
     GPtrArray *candidates; // Candidate, by number
 } Session;
+
+// The sequential moves of --with, which is "all" unless given, and of --force.
+SequentialMoves *session_moves(const Options *options, GError **error);
 
 // Builds the program, and runs its workloads if `target` is the track's machine type.
 Session *session_open(Life *life, Track *track, const Options *overrides, GError **error);
@@ -42,8 +52,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Session, session_free)
 // Finds the loops, and what real use says of them.
 bool session_study(Session *session, GError **error);
 
-// Exchanges the loops' shares of real use with `trial_shares`.
-void session_swap_shares(Session *session);
+// Exchanges the loops' figures from real use with `trial_profiles`.
+void session_swap_profiles(Session *session);
 
 // For a search that starts now.
 Budget session_budget(const Session *session);

@@ -10,7 +10,7 @@
 // A steady value has at least this share of the count.
 #define STEADY_SHARE 0.6
 
-static const char *const kind_names[] = {"values", "blocks", "calls", "cycles", "allocations"};
+static const char *const kind_names[] = {"values", "blocks", "calls", "cycles", "allocations", "trips"};
 
 const char *probe_kind_name(ProbeKind kind)
 {

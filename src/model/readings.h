@@ -13,8 +13,12 @@ typedef enum {
     PROBE_CALLS = 1 << 2,
     PROBE_CYCLES = 1 << 3,
     PROBE_ALLOCATIONS = 1 << 4,
-    PROBE_ALL = (1 << 5) - 1,
+    PROBE_TRIPS = 1 << 5, // two probes at a loop's place, with the subjects below
+    PROBE_ALL = (1 << 6) - 1,
 } ProbeKind;
+
+#define TRIPS_ENTRIES "entries"
+#define TRIPS_ITERATIONS "iterations"
 
 #define READING_BINS 8
 
@@ -44,7 +48,7 @@ typedef struct {
     GPtrArray *probes; // Reading
 } Readings;
 
-// "values", "blocks", "calls", "cycles" or "allocations". The way back gives 0 for any other name.
+// "values", "blocks", "calls", "cycles", "allocations" or "trips". The way back gives 0 for any other name.
 const char *probe_kind_name(ProbeKind kind);
 ProbeKind probe_kind_parse(const char *name);
 

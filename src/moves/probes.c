@@ -82,8 +82,12 @@ static void place(Placer *placer, const Node *node)
     bool body = node->parent->kind == NODE_FUNCTION;
     if (node->in_macro || node->kind == NODE_RECORD)
         return;
-    if (node_is_loop(node))
+    if (node_is_loop(node)) {
         add_region(placer, code, node);
+        add_count(placer, code, PROBE_TRIPS, node->where, TRIPS_ENTRIES);
+    }
+    if (node_is_loop(node->parent) && node == node_loop_body(node->parent))
+        add_count(placer, code, PROBE_TRIPS, node->parent->where, TRIPS_ITERATIONS);
     if (body)
         add_count(placer, code, PROBE_CALLS, node->parent->decl->where, node->parent->name);
     else if (placer->kinds & PROBE_BLOCKS && is_block(placer, node))
