@@ -24,12 +24,27 @@ static Nest *nest_of_all(const GPtrArray *copies)
     return g_steal_pointer(&nest);
 }
 
+static Pivot *pivot_of_all(const GPtrArray *copies)
+{
+    g_autoptr(Pivot) pivot = NULL;
+    EACH (Copy, copy, copies) {
+        g_autoptr(Pivot) own = study_pivot(copy->study);
+        if (!own || (pivot && !pivot_equal(pivot, own)))
+            return NULL;
+        if (!pivot)
+            pivot = g_steal_pointer(&own);
+    }
+    return g_steal_pointer(&pivot);
+}
+
 void nests_describe(Loop *loop, const GPtrArray *copies)
 {
     if (!loop->analysed || !copies->len)
         return;
     if (needs_tiles(loop))
         loop->nest = nest_of_all(copies);
+    if (loop->pattern >= PATTERN_PIPELINE)
+        loop->pivot = pivot_of_all(copies);
     // This only guides the search, so one copy speaks for all.
     study_crosswise(((Copy *)copies->pdata[0])->study, loop->crosswise);
 }

@@ -3,6 +3,7 @@
 #include "base/each.h"
 #include "ir/conditions.h"
 #include "ir/debug.h"
+#include "ir/encounter.h"
 #include "ir/exits.h"
 #include "ir/induction.h"
 #include "ir/numbers.h"
@@ -42,10 +43,9 @@ typedef struct {
     guint meetings;
 } Table;
 
-// Two visits that touch the same byte; the second's atoms are those of another iteration.
+// Two visits that touch the same byte.
 typedef struct {
-    Meeting *meeting;
-    GPtrArray *zeros;  // Poly: further equations, between the pointers that lead to them
+    Encounter *encounter;
     const Poly *rows;  // from the first to the second
     const Poly *ahead; // columns by which the first lies to the right of the second
 } Pair;
@@ -151,58 +151,27 @@ static bool moves_over_table(const Table *table, const Group *group)
     return group_moves(table->walk, group);
 }
 
-// Whether the two overlap only if the pointers or containers that lead to them do.
-static bool have_own_headers(Walk *walk, Side a, Side b)
-{
-    return conflict_headers_own(walk, a, b) && !places_clobbered(walk, a.place.base->source, NULL) &&
-           !places_clobbered(walk, b.place.base->source, NULL);
-}
-
-static bool are_unrelated(Walk *walk, Side a, Side b)
-{
-    return conflict_ruled_out(walk, a, b) ||
-           (have_own_headers(walk, a, b) && are_unrelated(walk, side_header(a), side_header(b)));
-}
-
 static bool guard_apart(Table *table, Side a, Side b)
 {
     const Base *first = a.place.base, *second = b.place.base;
-    if (have_own_headers(table->walk, a, b) && guard_apart(table, side_header(a), side_header(b)))
+    if (encounter_by_headers(table->walk, a, b) && guard_apart(table, side_header(a), side_header(b)))
         return true;
     return first != second && first->span == SPAN_LOOP && second->span == SPAN_LOOP &&
            settlement_keep_apart(table->settlement, a, b);
 }
 
-// `rows[i][j]` meets another element only in the same row.
-static void equate_headers(Walk *walk, Pair *pair, Side a, Side b)
-{
-    while (have_own_headers(walk, a, b)) {
-        a = side_header(a);
-        b = side_header(b);
-        if (!conflict_bases_align(walk, a, b))
-            continue;
-        g_autoptr(Meeting) headers = meeting_new(walk, side_subscript(a), side_subscript(b));
-        pair->meeting->never |= headers->never;
-        if (!headers->exact || !headers->equation)
-            continue;
-        g_ptr_array_add(pair->zeros, (void *)headers->equation);
-        known_add(pair->meeting->known, a.place.offset, a.facts, false);
-        known_add(pair->meeting->known, b.place.offset, b.facts, true);
-    }
-}
-
 // Whether they can meet in one row, or in different ones, while `claim` is at least zero. It may be NULL.
 static bool can_meet(const Pair *pair, bool same_row, const Poly *claim, bool assume)
 {
-    Algebra *algebra = pair->meeting->known->walk->algebra;
-    g_autoptr(GPtrArray) zeros = g_ptr_array_copy(pair->zeros, NULL, NULL), naturals = g_ptr_array_new();
+    Algebra *algebra = pair->encounter->meeting->known->walk->algebra;
+    g_autoptr(GPtrArray) zeros = g_ptr_array_copy(pair->encounter->zeros, NULL, NULL), naturals = g_ptr_array_new();
     if (same_row)
         g_ptr_array_add(zeros, (void *)pair->rows);
     else
         g_ptr_array_add(naturals, (void *)poly_shift(algebra, pair->rows, -1));
     if (claim)
         g_ptr_array_add(naturals, (void *)claim);
-    return !subscripts_apart_where(pair->meeting, zeros, naturals, assume);
+    return !subscripts_apart_where(pair->encounter->meeting, zeros, naturals, assume);
 }
 
 // Raises *left until no dependence points further to the left than that.
@@ -214,7 +183,7 @@ static bool bound_left(Table *table, const Pair *pair, bool same_row, bool assum
         const Poly *further = poly_shift(algebra, poly_add_scaled(algebra, pair->ahead, -columns, unit), -1);
         if (further && !can_meet(pair, same_row, further, assume)) {
             *left = columns;
-            return settlement_assume(table->settlement, pair->meeting);
+            return settlement_assume(table->settlement, pair->encounter->meeting);
         }
     }
     return false;
@@ -226,7 +195,7 @@ static bool stays_in_column(Table *table, const Pair *pair, bool same_row)
     Algebra *algebra = table->walk->algebra;
     const Poly *behind = poly_shift(algebra, poly_scale(algebra, pair->ahead, -1), -1);
     return (!can_meet(pair, same_row, behind, false) || !can_meet(pair, same_row, behind, true)) &&
-           settlement_assume(table->settlement, pair->meeting);
+           settlement_assume(table->settlement, pair->encounter->meeting);
 }
 
 static bool measure(Table *table, const Pair *pair, guint first, guint second, bool same_row)
@@ -257,12 +226,11 @@ static bool order_pair(Table *table, const Visit *a, const Visit *b)
     Algebra *algebra = walk->algebra;
     if (++table->meetings > MOST_MEETINGS || !conflict_bases_align(walk, a->side, b->side))
         return false;
-    g_autoptr(Meeting) meeting = meeting_new(walk, side_subscript(a->side), side_subscript(b->side));
-    g_autoptr(GPtrArray) zeros = g_ptr_array_new();
+    g_autoptr(Encounter) encounter = encounter_new(walk, a->side, b->side);
+    Meeting *meeting = encounter->meeting;
     const Poly *row = poly_atom(algebra, walk->iteration);
-    Pair pair = {meeting, zeros, poly_subtract(algebra, known_other(walk, row), row),
+    Pair pair = {encounter, poly_subtract(algebra, known_other(walk, row), row),
                  poly_subtract(algebra, a->column, known_other(walk, b->column))};
-    equate_headers(walk, &pair, a->side, b->side);
     if (meeting->never) {
         table->meetings--;
         return true;
@@ -281,7 +249,7 @@ static bool order_visits(Table *table, const GArray *visits)
         for (guint k = 0; write->writes && k < visits->len; k++) {
             const Visit *other = &g_array_index(visits, Visit, k);
             if ((other->writes && k < i) || (other->group == write->group && !ordered) ||
-                are_unrelated(table->walk, write->side, other->side) || guard_apart(table, write->side, other->side))
+                encounter_ruled_out(table->walk, write->side, other->side) || guard_apart(table, write->side, other->side))
                 continue;
             if (!order_pair(table, write, other) || (k != i && !order_pair(table, other, write)))
                 return false;

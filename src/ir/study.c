@@ -4,6 +4,7 @@
 #include "ir/conclusion.h"
 #include "ir/debug.h"
 #include "ir/nest.h"
+#include "ir/pivot.h"
 #include "ir/untried.h"
 
 #include <llvm-c/DebugInfo.h>
@@ -211,6 +212,11 @@ Loop *study_conclude(const Study *study, Detector detector, const LoopTrace *tra
 Nest *study_nest(const Study *study)
 {
     return nest_study(study->footprint, study->groups);
+}
+
+Pivot *study_pivot(const Study *study)
+{
+    return pivot_find(study->footprint, study->groups);
 }
 
 void study_crosswise(const Study *study, GArray *crosswise)

@@ -24,4 +24,6 @@ void study_watch(const Study *study, GHashTable *watched, bool all);
 Loop *study_conclude(const Study *study, Detector detector, const LoopTrace *trace);
 // What ir/nest.h finds for this copy.
 Nest *study_nest(const Study *study);
+// Likewise ir/pivot.h.
+Pivot *study_pivot(const Study *study);
 void study_crosswise(const Study *study, GArray *crosswise);

@@ -30,6 +30,7 @@ void loop_free(Loop *loop)
     for (gsize i = 0; i < G_N_ELEMENTS(lists); i++)
         g_ptr_array_unref(lists[i]);
     nest_free(loop->nest);
+    pivot_free(loop->pivot);
     g_array_unref(loop->crosswise);
     g_free(loop);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/nest.h"
+#include "model/pivot.h"
 
 typedef enum {
     PATTERN_UNKNOWN,
@@ -64,6 +65,7 @@ struct Loop {
     GPtrArray *callees;      // Frame: where each project function that it may call is defined
     GPtrArray *reasons;      // Reason
     Nest *nest;              // dependences over it and the loops directly inside; NULL if they allow no tiles
+    Pivot *pivot;            // the one iteration that orders the others, or NULL
     GArray *crosswise;       // Location: inner loops that jump through memory which this one steps along
 };
 

@@ -83,5 +83,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Offer, offer_free)
 // Asks every storage move about `storage`, drops what the settings forbid, and adds the choice. Storage that needs
 // nothing adds none. Returns false, adding no reason, if it needs an answer and has none.
 bool offer_answer(Offer *offer, const Site *site, const Storage *storage);
+// The same with only those answers that hold in any order of the iterations, and fit the `parallel` directive itself.
+// Returns false for storage that needs none, too.
+bool offer_answer_in_any_order(Offer *offer, const Site *site, const Storage *storage);
 // Adds the choice of the tuning move of that name, if it has one to make.
 void offer_tune(Offer *offer, const Site *site, const char *move);

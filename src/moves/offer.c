@@ -83,6 +83,18 @@ bool offer_answer(Offer *offer, const Site *site, const Storage *storage)
     return answered;
 }
 
+bool offer_answer_in_any_order(Offer *offer, const Site *site, const Storage *storage)
+{
+    guint before = offer->choices->len;
+    if (!offer_answer(offer, site, storage) || offer->choices->len == before)
+        return false;
+    Choice *choice = offer->choices->pdata[before];
+    for (guint i = choice->alternatives->len; i-- > 0;)
+        if (!g_strv_contains((const char *[]){"private", "reduction", NULL}, choice_alternative(choice, i)->step.move))
+            g_array_remove_index(choice->alternatives, i);
+    return choice->alternatives->len > 0;
+}
+
 void offer_tune(Offer *offer, const Site *site, const char *move)
 {
     Choice *choice = choice_new(MOVE_TUNE, move);

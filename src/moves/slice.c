@@ -106,13 +106,16 @@ static const char *use_clip(Rewrite *rewrite, const Node *user)
     return name;
 }
 
+char *slice_clip(const LoopHeader *header, Rewrite *rewrite, const char *value)
+{
+    g_autofree char *start = slice_start(header), *end = slice_end(header);
+    return g_strdup_printf("%s(%s, %s, %s)", use_clip(rewrite, header->loop), value, header->downward ? end : start,
+                           header->downward ? start : end);
+}
+
 char *slice_clipped(const LoopHeader *header, Rewrite *rewrite, const char *first, const char *end)
 {
-    const char *clip = use_clip(rewrite, header->loop);
-    g_autofree char *low = header->downward ? slice_end(header) : slice_start(header);
-    g_autofree char *high = header->downward ? slice_start(header) : slice_end(header);
-    g_autofree char *from = g_strdup_printf("%s(%s, %s, %s)", clip, first, low, high);
-    g_autofree char *to = g_strdup_printf("%s(%s, %s, %s)", clip, end, low, high);
+    g_autofree char *from = slice_clip(header, rewrite, first), *to = slice_clip(header, rewrite, end);
     return slice_between(header, from, to);
 }
 

@@ -15,6 +15,8 @@ char *slice_end(const LoopHeader *header);
 char *slice_trips(const LoopHeader *header);
 // The number of the current iteration, from 0. `start` is the counter's first value; NULL takes it from the header.
 char *slice_position(const LoopHeader *header, const char *start);
+// An expression for `value`, kept between the counter's first value and the one at which it stops.
+char *slice_clip(const LoopHeader *header, Rewrite *rewrite, const char *value);
 // "for (...)" with the counter going from the value `first` until it reaches `end`.
 char *slice_between(const LoopHeader *header, const char *first, const char *end);
 // Likewise for those of its values that lie from `first` until `end`, in its own direction.

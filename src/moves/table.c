@@ -4,6 +4,7 @@
 #define MOVES(ROW)                                                                                                     \
     ROW(parallel)                                                                                                      \
     ROW(interchange)                                                                                                   \
+    ROW(pivot)                                                                                                         \
     ROW(wavefront)                                                                                                     \
     ROW(team)                                                                                                          \
     ROW(queue)                                                                                                         \

@@ -248,18 +248,6 @@ static Evidence refilled_in_tile(const Tiling *tiling, const Storage *storage, c
     return same->evidence;
 }
 
-// Only these two answers hold in any order of the iterations.
-static bool answer(Offer *offer, const Site *site, const Storage *storage)
-{
-    if (!offer_answer(offer, site, storage))
-        return false;
-    Choice *choice = offer->choices->pdata[offer->choices->len - 1];
-    for (guint i = choice->alternatives->len; i-- > 0;)
-        if (!g_strv_contains((const char *[]){"private", "reduction", NULL}, choice_alternative(choice, i)->step.move))
-            g_array_remove_index(choice->alternatives, i);
-    return choice->alternatives->len > 0;
-}
-
 static bool only_dropped_code_writes(const Tiling *tiling, const Storage *storage)
 {
     EACH (Access, access, storage->accesses) {
@@ -284,7 +272,7 @@ static Evidence storage_evidence(const Tiling *tiling, Offer *offer, const Stora
     if (storage->role == ROLE_DISJOINT)
         return !storage->ran && has_hazard(site->loop, storage, true) ? EVIDENCE_GUARDED : EVIDENCE_NONE;
     const Decl *root = site_root(site, storage);
-    if (!root || (storage->evidence < EVIDENCE_PROVEN && !site->loop->traced) || !answer(offer, site, storage))
+    if (!root || (storage->evidence < EVIDENCE_PROVEN && !site->loop->traced) || !offer_answer_in_any_order(offer, site, storage))
         return EVIDENCE_NONE;
     if (storage->role == ROLE_REDUCTION)
         return storage->evidence;

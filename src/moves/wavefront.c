@@ -6,7 +6,9 @@
 
 #define BARRIER_SECONDS 1e-6
 // Starting on a row anew: the loop's branch, and the first misses before the prefetcher takes over.
-#define SEGMENT_SECONDS 2e-8
+#define SEGMENT_SECONDS 5e-8
+// Fetching a column from another core, over computing it.
+#define TRAFFIC_COST 0.5
 #define MOST_TILES 256
 #define ALTERNATIVES 4
 
@@ -43,12 +45,15 @@ static double sweep_time(const Tiling *tiling, Tiles tiles)
     double seconds = MAX(site_iteration_seconds(site) * rows, 1e-9), skew = tiling->slant.skew;
     double bands = MIN(threads * tiles.bands, rows), strips = threads * tiles.strips;
     double width = MAX((columns + skew * rows) / strips, 1);
-    // Threads wait while the first diagonals grow and the last ones shrink. With a slant, every diagonal may be odd.
-    double idle = (threads - 1) * (skew > 0 ? (width + skew * rows / bands) / columns : 1 / MAX(bands, strips));
-    idle += site->loop->uneven ? 1.0 / tiles.strips : 0;
+    // Threads wait while the first diagonals grow and the last ones shrink. With a slant or unequal tiles, they may
+    // wait for one tile on every diagonal.
+    double idle = skew > 0 ? (width + skew * rows / bands) / columns : 1 / MAX(bands, strips);
+    idle = (threads - 1) * (site->loop->uneven ? MAX(idle, 2 / MIN(bands, strips)) : idle);
     double segments = SEGMENT_SECONDS * rows * columns / width;
+    // The columns at a strip's edges pass between caches, and a slanted tile of few rows reuses little.
+    double traffic = TRAFFIC_COST * ((1 + skew) / width + (skew > 0 ? bands / rows : 0));
     double barriers = BARRIER_SECONDS * (bands + strips);
-    return (1 + idle + segments / seconds) / MIN(threads, MIN(rows, columns)) + barriers / seconds;
+    return (1 + idle + traffic + segments / seconds) / MIN(threads, MIN(rows, columns)) + barriers / seconds;
 }
 
 // The best few, among sizes that differ enough to tell apart.

@@ -108,6 +108,19 @@ static void multiply(int n)
     x[0] += plane[n / 2][n / 3];
 }
 
+// Row k changes here, and the rows on each side of it must see it as they did.
+// CHECK-LABEL: void eliminate(
+// CHECK: clip(k, 1, n), clip(k + 1, 1, n)
+static void eliminate(int n)
+{
+    int i = 0, j;
+    for (int k = 0; k < n; k++)
+        for (i = 1; i < n; i++) /* force pivot */
+            for (j = 0; j < n; j++)
+                a[i][j] += a[i][k] * a[k][j] + 1;
+    printf("%d\n", i);
+}
+
 // CHECK-LABEL: static void prepare_part(int n, int k, long part_from, long part_to)
 static void prepare(int n, int k)
 {
@@ -177,6 +190,7 @@ int main(int argc, char **argv)
     down_columns(n), show("down_columns");
     filter(n), show("filter");
     multiply(n), show("multiply");
+    eliminate(n), show("eliminate");
     planes(n), show("planes");
     for (int t = 0; t < 7; t++) /* force wavefront */
         relax(n, a, b);

@@ -100,6 +100,14 @@ static void triangles(int n, unsigned (*mirror)[N])
             mirror[j][i] = mirror[i][j] = a[i][j];
 }
 
+// Two rows order the others, so no one pivot will do.
+static void pivots(int n)
+{
+    for (int k = 1; k < n; k++)
+        for (int i = 0; i < n; i++) /* refused */
+            b[i][0] += b[k][0] * b[k - 1][0] + 1;
+}
+
 // The threads of a team must all leave at one place.
 static void steps(int n)
 {
@@ -123,6 +131,7 @@ int main(int argc, char **argv)
     own_loops(n);
     called_loops(n);
     triangles(n, b);
+    pivots(n);
     steps(n);
     printf("%u %u\n", a[n - 1][n - 1], b[1][1]);
     return 0;
