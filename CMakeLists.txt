@@ -39,6 +39,7 @@ install(DIRECTORY ${CMAKE_BINARY_DIR}/lib/heddle DESTINATION lib USE_SOURCE_PERM
 include(cmake/report.cmake)
 include(cmake/trial.cmake)
 include(cmake/executor.cmake)
+include(cmake/hardening.cmake)
 include(cmake/store.cmake)
 include(cmake/site.cmake)
 

@@ -117,6 +117,8 @@ static void merge_storage(Loop *loop, const Storage *other)
     keep_if_equal(&own->step, other->step);
     keep_if_equal(&own->extent, other->extent);
     add_accesses(own->accesses, other->accesses);
+    add_accesses(own->overlaps, other->overlaps);
+    add_accesses(own->rivals, other->rivals);
 }
 
 static void merge_hazard(Loop *loop, const Hazard *hazard)

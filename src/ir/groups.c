@@ -8,6 +8,7 @@ static void group_free(Group *group)
     name_free(group->name);
     g_ptr_array_unref(group->effects);
     g_ptr_array_unref(group->rivals);
+    g_ptr_array_unref(group->neighbours);
     g_ptr_array_unref(group->leads);
     if (group->chain)
         chain_free(group->chain);
@@ -17,8 +18,11 @@ static void group_free(Group *group)
 static Group *add_group(GPtrArray *groups, Name *name)
 {
     Group *group = g_new0(Group, 1);
-    *group =
-        (Group){.name = name, .effects = g_ptr_array_new(), .rivals = g_ptr_array_new(), .leads = g_ptr_array_new()};
+    *group = (Group){.name = name,
+                     .effects = g_ptr_array_new(),
+                     .neighbours = g_ptr_array_new(),
+                     .rivals = g_ptr_array_new(),
+                     .leads = g_ptr_array_new()};
     g_ptr_array_add(groups, group);
     return group;
 }
@@ -204,8 +208,10 @@ static void find_rivals(Walk *walk, GPtrArray *groups)
             Conflict conflict = find_conflict(walk, first, second);
             if (conflict)
                 g_ptr_array_add(first->rivals, second);
-            if (conflict && second != first)
-                g_ptr_array_add(second->rivals, first);
+            else if (second != first)
+                g_ptr_array_add(first->neighbours, second);
+            if (second != first)
+                g_ptr_array_add(conflict ? second->rivals : second->neighbours, first);
             first->certain |= conflict == CONFLICT_CERTAIN && second == first;
         }
     }

@@ -8,17 +8,18 @@
 
 struct Group {
     Name *name;
-    LLVMValueRef phi;   // for a variable in a register; it then has no effects
-    bool is_restored;   // a variable that is assigned, but ends each iteration as it began
-    GPtrArray *effects; // Effect
-    bool written;       //
-    GPtrArray *rivals;  // Group, itself too: an access of each, one of them a write, may meet across iterations
-    bool certain;       // it meets itself for sure, if the loop runs long enough
-    Chain *chain;       // of the phi
-    ReduceOp op;        // if it is only ever updated by that operator
-    bool last_tie_wins; //
-    GPtrArray *leads;   // the instructions that follow its minimum or maximum
-    Group *leader;      // the minimum or maximum that it follows
+    LLVMValueRef phi;      // for a variable in a register; it then has no effects
+    bool is_restored;      // a variable that is assigned, but ends each iteration as it began
+    GPtrArray *effects;    // Effect
+    bool written;          //
+    GPtrArray *neighbours; // Group: others whose accesses may meet its own, but only within one iteration
+    GPtrArray *rivals;     // Group, itself too: an access of each, one of them a write, may meet across iterations
+    bool certain;          // it meets itself for sure, if the loop runs long enough
+    Chain *chain;          // of the phi
+    ReduceOp op;           // if it is only ever updated by that operator
+    bool last_tie_wins;    //
+    GPtrArray *leads;      // the instructions that follow its minimum or maximum
+    Group *leader;         // the minimum or maximum that it follows
     LLVMValueRef assigned_constant; // REDUCE_SET
 };
 

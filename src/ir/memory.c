@@ -268,6 +268,30 @@ static bool is_overwritten(const Conclusion *conclusion, const Group *group)
     return true;
 }
 
+// Whether the hazards from number `first` on have guards, all of which forbid any overlap.
+static bool keep_apart(const GPtrArray *hazards, guint first)
+{
+    for (guint i = first; i < hazards->len; i++) {
+        const Guard *guard = ((const Hazard *)hazards->pdata[i])->guard;
+        if (!guard || guard->kind != GUARD_APART || guard->or_same)
+            return false;
+    }
+    return first < hazards->len;
+}
+
+// A loop that is cut into stages must know which of its statements another group's accesses lie in; one each is enough.
+static void note_accesses(Conclusion *conclusion, GPtrArray *accesses, const Group *other)
+{
+    g_autoptr(GHashTable) noted = g_hash_table_new(NULL, NULL);
+    EACH (Effect, effect, other->effects) {
+        Site outermost = effect->touch.site;
+        while (outermost.context && outermost.context->parent)
+            outermost = (Site){outermost.context->parent, outermost.context->call};
+        if (g_hash_table_add(noted, (char *)outermost.value + effect->writes))
+            g_ptr_array_add(accesses, effect_access(conclusion, effect));
+    }
+}
+
 static void conclude_group(Conclusion *conclusion, const Group *group, const GArray *sightings)
 {
     Storage *storage = conclusion_storage(conclusion, group);
@@ -285,10 +309,18 @@ static void conclude_group(Conclusion *conclusion, const Group *group, const GAr
     EACH (Group, rival, group->rivals) {
         bool same_reduction = storage->role == ROLE_REDUCTION && rival->op == group->op && group->op != REDUCE_SET;
         storage->aliased |= rival != group && same_reduction;
+        guint hazards = conclusion->loop->hazards->len;
         if (rival != group && !same_reduction && conclusion->detector != DETECTOR_DYNAMIC &&
             !was_seen_with(sightings, group, rival))
             pairs_settle(conclusion, storage, group, rival);
+        if (rival == group || same_reduction)
+            continue;
+        note_accesses(conclusion, storage->rivals, rival);
+        if (!keep_apart(conclusion->loop->hazards, hazards))
+            note_accesses(conclusion, storage->overlaps, rival);
     }
+    EACH (Group, neighbour, group->neighbours)
+        note_accesses(conclusion, storage->overlaps, neighbour);
     if (storage->role != ROLE_DISJOINT && storage->role != ROLE_CARRIED)
         uses_describe(conclusion, group, storage);
 }

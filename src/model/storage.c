@@ -49,7 +49,17 @@ Storage *storage_new(Path *path)
     storage->ran = true;
     storage->arrays = g_ptr_array_new_with_free_func((GDestroyNotify)path_free);
     storage->accesses = g_ptr_array_new_with_free_func((GDestroyNotify)access_free);
+    storage->overlaps = g_ptr_array_new_with_free_func((GDestroyNotify)access_free);
+    storage->rivals = g_ptr_array_new_with_free_func((GDestroyNotify)access_free);
     return storage;
+}
+
+static GPtrArray *copy_accesses(const GPtrArray *accesses)
+{
+    GPtrArray *copies = g_ptr_array_new_with_free_func((GDestroyNotify)access_free);
+    EACH (Access, access, accesses)
+        g_ptr_array_add(copies, access_copy(access));
+    return copies;
 }
 
 Storage *storage_copy(const Storage *storage)
@@ -64,9 +74,9 @@ Storage *storage_copy(const Storage *storage)
     copy->arrays = g_ptr_array_new_with_free_func((GDestroyNotify)path_free);
     EACH (Path, array, storage->arrays)
         g_ptr_array_add(copy->arrays, path_copy(array));
-    copy->accesses = g_ptr_array_new_with_free_func((GDestroyNotify)access_free);
-    EACH (Access, access, storage->accesses)
-        g_ptr_array_add(copy->accesses, access_copy(access));
+    copy->accesses = copy_accesses(storage->accesses);
+    copy->overlaps = copy_accesses(storage->overlaps);
+    copy->rivals = copy_accesses(storage->rivals);
     return copy;
 }
 
@@ -81,6 +91,8 @@ void storage_free(Storage *storage)
     g_free(storage->extent);
     g_ptr_array_unref(storage->arrays);
     g_ptr_array_unref(storage->accesses);
+    g_ptr_array_unref(storage->overlaps);
+    g_ptr_array_unref(storage->rivals);
     g_free(storage);
 }
 

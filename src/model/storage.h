@@ -72,6 +72,8 @@ struct Storage {
                          // index from above, the index being at least 0; NULL if unknown
     GPtrArray *arrays;   // Path: if any, that step is a pointer to the start of one of these variables, on every input
     GPtrArray *accesses; // Access
+    GPtrArray *overlaps; // Access: by other paths, which may lead here within one iteration even if the guards hold
+    GPtrArray *rivals;   // Access: by other paths, which proof could not keep from it across iterations
 };
 
 // Takes `stack`, which copies then share.

@@ -18,14 +18,6 @@ static bool keeps_its_text(const Site *site, const Storage *storage)
     return shadow != NULL;
 }
 
-// In an inner loop the test would slow the usual case, and atomic updates would lose to the original loop.
-static bool stands_in_body(const Site *site, const Node *statement)
-{
-    while (statement && !node_is_loop(statement))
-        statement = statement->parent;
-    return statement == site->statement;
-}
-
 // The Updates of all the storage; NULL if one of them is out of reach.
 static GPtrArray *body_updates(const Site *site, const GPtrArray *copied)
 {
@@ -37,8 +29,9 @@ static GPtrArray *body_updates(const Site *site, const GPtrArray *copied)
             return NULL;
         g_ptr_array_extend_and_steal(all, updates);
     }
+    // In an inner loop the test would slow the usual case, and atomic updates would lose to the original loop.
     EACH (Update, update, all)
-        if (!stands_in_body(site, update->statement))
+        if (!update_stands_in_body(site, update))
             return NULL;
     return updates_are_simple(all) && all->len <= MOST_UPDATES ? g_steal_pointer(&all) : NULL;
 }

@@ -98,8 +98,9 @@ static void propose(const Site *site, const Storage *storage, Choice *choice)
     g_autoptr(GPtrArray) updates = updates_may_interleave(site, storage) ? updates_find(site, storage) : NULL;
     if (!updates)
         return;
+    // A lock's key is spelled with the loop's own names, and a stage may keep those variables in its queue.
     EACH (Update, update, updates)
-        if (calls_an_update(site, update->statement))
+        if (calls_an_update(site, update->statement) || (site->staged && node_inside(update->statement, site->body)))
             return;
     choice_add(choice, (Alternative){
                            .step = step_make("lock", storage->name, NULL),

@@ -16,6 +16,7 @@ typedef struct {
     LoopHeader *header; // NULL if the loop is not counted
     char *uncounted;    // why not
     bool assumed;       // the user vouched for it
+    bool staged;        // its statements are written anew, stage by stage, without what was put around them
 } Site;
 
 typedef struct Move {

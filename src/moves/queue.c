@@ -151,6 +151,7 @@ static Split *split_new(const Site *site, const char *argument)
     Split *split = g_new0(Split, 1);
     split->headless = *site;
     split->headless.header = NULL;
+    split->headless.staged = true;
     Premises premises = {.overlapped = name_among(argument, "overlapped"), .streams = name_among(argument, "streams")};
     split->first = best_flow(split, site, premises);
     bool may_guard = site->context->evidence <= EVIDENCE_GUARDED;

@@ -9,7 +9,7 @@
 typedef struct {
     const char *strip, *type, *queue, *count, *slot, *stopped;
     const char *next, *draw, *draws, *each, *seeds;
-    const char *draw_source, *seed_source; // at file level; NULL until they are needed
+    const char *draw_source; // at file level; NULL until they are needed
 } QueueNames;
 
 typedef struct {

@@ -117,18 +117,19 @@ static const char *target_word(const Errand *errand)
     return g_intern_string(word + (*word == '_'));
 }
 
+static bool seeds_library(const Errand *errand)
+{
+    return errand->node->kind == NODE_CALL;
+}
+
 static const char *pointer_of(const Writer *writer, const Errand *errand)
 {
     if (errand->kind == ERRAND_DRAW)
         return writer->names->draw_source;
     if (errand->kind == ERRAND_SEED)
-        return writer->names->seed_source;
+        return file_name(
+            writer, intern(g_strconcat("own_", seeds_library(errand) ? "random_state" : target_word(errand), NULL)));
     return file_name(writer, intern(g_strconcat("queued_", target_word(errand), NULL)));
-}
-
-static bool seeds_library(const Errand *errand)
-{
-    return errand->node->kind == NODE_CALL;
 }
 
 static const char *type_of(const Writer *writer, const Errand *errand)
@@ -321,7 +322,6 @@ static void add_helpers(const Writer *writer, const Errand *errand)
         add_helper(writer, DRAW_SOURCE, names->draw_source, type_of(writer, errand), NULL);
         return;
     case ERRAND_SEED:
-        names->seed_source = file_name(writer, "own_random_state");
         add_helper(writer, SCRAMBLE, file_name(writer, "scramble"), NULL, NULL);
         comment = "While a parallel loop runs, the iteration's own random stream. Results differ from the original's.";
         break;

@@ -203,6 +203,11 @@ void queue_pin(Flow *flow);
 void queue_stages(Flow *flow);
 void queue_slot(Flow *flow);
 
+// The last part of queue_state.
+void queue_aliases(Flow *flow);
+
+// Notes the access as a touch, unless the premises rule it out. It may be NULL.
+void queue_touch(Flow *flow, Datum *datum, const Access *access);
 bool queue_is_misplaced(const Flow *flow, const Datum *datum, const Access *access);
 // Whether a piece that only reads this ordered datum could read a copy instead.
 bool queue_can_copy(const Flow *flow, const Datum *datum);

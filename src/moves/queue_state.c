@@ -79,7 +79,7 @@ bool queue_is_misplaced(const Flow *flow, const Datum *datum, const Access *acce
            !node_mentions(piece->node, datum->variable);
 }
 
-static void touch_access(Flow *flow, Datum *datum, const Access *access)
+void queue_touch(Flow *flow, Datum *datum, const Access *access)
 {
     if (!access || is_moot(flow, access) || queue_is_misplaced(flow, datum, access))
         return;
@@ -281,28 +281,21 @@ static void list_storage(Flow *flow)
         if (is_in_plain_sight(flow, datum))
             continue;
         EACH (Access, access, storage->accesses)
-            touch_access(flow, datum, access);
+            queue_touch(flow, datum, access);
         EACH (Hazard, hazard, loop->hazards)
             if (hazard->storage == storage && !is_waived(flow, hazard) && !is_moot(flow, hazard->first))
-                touch_access(flow, datum, hazard->second);
+                queue_touch(flow, datum, hazard->second);
+        if (datum->kind == DATUM_ORDERED && (storage->aliased || is_hazardous(flow, storage)))
+            EACH (Access, access, storage->rivals)
+                queue_touch(flow, datum, access);
         EACH (Dependence, dependence, loop->dependences)
             if (dependence->storage == storage && datum->kind == DATUM_ORDERED) {
-                touch_access(flow, datum, dependence->from);
-                touch_access(flow, datum, dependence->to);
+                queue_touch(flow, datum, dependence->from);
+                queue_touch(flow, datum, dependence->to);
             }
     }
     order_moving_elements(flow);
     order_whole_objects(flow);
-}
-
-// Storage that may be reached by two paths keeps its order within an iteration.
-static void join_aliases(Flow *flow)
-{
-    Datum *all = flow_add_datum(flow, DATUM_OWN, "memory with two names");
-    EACH (Datum, datum, flow->data)
-        if (datum->storage && datum->storage->aliased && datum->kind == DATUM_OWN)
-            EACH (Touch, touch, datum->touches)
-                datum_touch(all, *touch);
 }
 
 // Jumps in the loop's own text are pieces already; the facts place them in their branch or at its test.
@@ -350,7 +343,7 @@ void queue_state(Flow *flow)
             piece->error_paths = calls_error_paths(flow->site, piece->node);
     check_hazards(flow);
     list_storage(flow);
-    join_aliases(flow);
+    queue_aliases(flow);
     if (flow->premises.guarded || flow->premises.flag)
         flow->evidence = MIN(flow->evidence, EVIDENCE_GUARDED);
 }

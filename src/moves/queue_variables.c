@@ -1,6 +1,7 @@
 // Lists the variables that a loop names, and joins them with what the facts say about their storage.
 #include "base/each.h"
 #include "moves/queue_flow.h"
+#include "moves/variable.h"
 
 // Whether a use such as `box.size.x` may lie in the storage, going by the fields that both name.
 static bool use_may_reach(const Node *use, const Path *path)
@@ -120,6 +121,9 @@ static void merge_parts(Flow *flow, Datum *whole, const GPtrArray *parts)
 {
     whole->seeded = reads_initial_value(flow, whole->variable);
     EACH (Datum, part, parts) {
+        // Another input may leave an element unwritten that every traced iteration filled.
+        whole->seeded |= part->storage->evidence != EVIDENCE_PROVEN && part->storage->role == ROLE_SCRATCH &&
+                         part->storage->path->steps->len > 0 && variable_used_before(flow->site, whole->variable);
         if (whole->escapes)
             EACH (Touch, touch, part->touches)
                 datum_touch(whole, *touch);

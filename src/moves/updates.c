@@ -103,6 +103,14 @@ static bool can_be_guarded(const Node *statement)
     return true;
 }
 
+bool update_stands_in_body(const Site *site, const Update *update)
+{
+    const Node *around = update->statement;
+    while (around && !node_is_loop(around))
+        around = around->parent;
+    return around == site->statement;
+}
+
 static void add_update(GPtrArray *all, const Update *update)
 {
     EACH (Update, known, all)
@@ -127,7 +135,7 @@ GPtrArray *updates_find(const Site *site, const Storage *storage)
             return NULL;
     }
     EACH (Update, update, updates) {
-        if (!can_be_guarded(update->statement))
+        if (!can_be_guarded(update->statement) || (site->staged && update_stands_in_body(site, update)))
             return NULL;
         parse_operator(update, storage);
     }

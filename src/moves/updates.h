@@ -15,6 +15,8 @@ typedef struct {
 
 // The Updates of a storage with ROLE_REDUCTION; NULL if some access belongs to no statement that could be guarded.
 GPtrArray *updates_find(const Site *site, const Storage *storage);
+// Whether it is in the loop's own text, and in no inner loop.
+bool update_stands_in_body(const Site *site, const Update *update);
 // Whether each of them has an `op`.
 bool updates_are_simple(const GPtrArray *updates);
 // The directive that makes an update with an `op` atomic.

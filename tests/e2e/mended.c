@@ -1,0 +1,88 @@
+// Loops on which random programs once showed a move to be wrong, through every move that is offered for them.
+// RUN: %fresh && cp %s mended.c
+// RUN: %build/bin/test_exercise 4 "200 1" -- mended.c --args="40 0" --cflags=-O0 --threads=3 | FileCheck %s
+// CHECK: tried queue
+#include <stdio.h>
+#include <stdlib.h>
+
+static unsigned in[1000], out[1000], more[1000], total;
+static union { unsigned char low; unsigned whole; } masks[4] = {{255}, {255}, {255}, {255}};
+
+static unsigned mix(unsigned x)
+{
+    for (int round = 0; round < 300; round++)
+        x = (x ^ x >> 13) * 2654435761u + 7u;
+    return x;
+}
+
+// A stage once lost the `omp atomic` or the lock above a statement of its own.
+static void update_in_stage(int n)
+{
+    for (int i = 0; i < n; i++) {
+        total += mix(i);
+        printf("%u\n", mix(i + 1));
+    }
+}
+
+// The queue's copies of `row` once began without its last element.
+static void partly_filled(int n, int flag)
+{
+    unsigned row[4] = {1, 2, 3, 4};
+    for (int i = 0; i < n; i++) {
+        for (int j = 0; j < 4 - flag; j++)
+            row[j] = mix(i + j);
+        printf("%u\n", row[3]);
+    }
+}
+
+// Here an earlier iteration's element shows through.
+static void unevenly_filled(int n, int flag)
+{
+    unsigned row[4] = {0};
+    for (int i = 0; i < n; i++) {
+        for (int j = 0; j < 4 - flag * (i % 4); j++)
+            row[j] = mix(i + j);
+        out[i] = row[3];
+    }
+}
+
+// The read once moved ahead of the same iteration's write.
+static void two_names(int n, unsigned *same)
+{
+    unsigned last = 1;
+    for (int i = 0; i < n; i++) {
+        in[i] = last;
+        last = mix(same[i]);
+    }
+}
+
+// The optimizer folds this read into the write, and the facts then lack it.
+static void folded_read(int n, unsigned *cells)
+{
+    unsigned last = 1;
+    for (int i = 0; i < n; i++) {
+        cells[i] = last;
+        last = mix(cells[i]);
+    }
+}
+
+// Copies were once merged by `&=` on whole unions.
+static void in_union(int n)
+{
+    for (int i = 0; i < n; i++)
+        masks[i % 4].low &= mix(i) | 0xf0;
+}
+
+int main(int argc, char **argv)
+{
+    int n = atoi(argv[1]), flag = atoi(argv[2]);
+    update_in_stage(n);
+    partly_filled(n, flag);
+    unevenly_filled(n, flag);
+    two_names(n, in);
+    folded_read(n, more);
+    in_union(n);
+    for (int i = 0; i < n; i++)
+        printf("%u %u %u %u\n", in[i] + more[i], out[i], total, masks[i % 4].low);
+    return 0;
+}
