@@ -12,7 +12,7 @@ with open(os.path.join(build, "llvm-prefix"), encoding="utf-8") as file:
 config.name = "heddle"
 config.test_format = lit.formats.ShTest(execute_external=True)
 config.suffixes = [".c", ".cpp", ".test"]
-config.excludes = ["Inputs", "unit"]
+config.excludes = ["Inputs", "unit", "fuzz", "property", "sanitize"]
 config.test_source_root = tests
 config.test_exec_root = os.path.join(build, "tests")
 # FileCheck, not and split-file. Last, so that cc and clang stay the system's.

@@ -10,6 +10,7 @@ int cli_verify(const Options *options, GError **error);
 int cli_apply(const Options *options, GError **error);
 // `heddle cc`, or with `cxx` `heddle c++`. Its arguments are a compiler's, not options.
 int cli_compile(bool cxx, const char *const *arguments, GError **error);
+int cli_doctor(const Options *options, GError **error);
 int cli_install(const Options *options, GError **error);
 int cli_status(const Options *options, GError **error);
 int cli_improve(const Options *options, GError **error);

@@ -26,6 +26,7 @@ static const Command commands[] = {
     {"tune", "SOURCE... ", FOR_TUNE, cli_tune, "search, verify, and write the results to --out"},
     {"verify", "", FOR_VERIFY, cli_verify, "repeat the statistical guarantee, here and now"},
     {"apply", "", FOR_APPLY, cli_apply, "apply the patch to your files, or take it back"},
+    {"doctor", "", FOR_DOCTOR, cli_doctor, "check the compilers, OpenMP and the CPUs, and say how to mend them"},
     {"install", "SOURCE... --name NAME --prefix DIR ", FOR_INSTALL, cli_install,
      "put in place a program that keeps improving from its own use"},
     {"status", "[NAME] ", FOR_STATUS, cli_status, "show an installed program's versions, and what comes next"},

@@ -11,6 +11,7 @@ typedef enum {
     FOR_TUNE = 1 << 1,
     FOR_VERIFY = 1 << 2,
     FOR_APPLY = 1 << 3,
+    FOR_DOCTOR = 1 << 4,
     FOR_INSTALL = 1 << 8, // also takes those of tune, but for --out
     FOR_IMPROVE = 1 << 9,
     FOR_STATUS = 1 << 10, // rollback and uninstall too

@@ -119,7 +119,7 @@ char *project_scratch_parent(const Options *options)
     return uses_slurm(options) ? g_build_filename(g_get_user_cache_dir(), "heddle", NULL) : g_strdup(g_get_tmp_dir());
 }
 
-static Executor *open_executor(const Options *options, const char *shared, GError **error)
+Executor *project_open_executor(const Options *options, const char *shared, GError **error)
 {
     SlurmSettings settings = {options->partition, options->account, options->constraint, options->time_limit,
                               (guint)options->jobs};
@@ -131,7 +131,8 @@ static bool fill_project(Project *project, GError **error)
     const Options *options = project->options;
     g_autofree char *out = g_canonicalize_filename(options->out, options->directory);
     g_autofree char *parent = project_scratch_parent(options);
-    if (!(project->tree = tree_new(parent, out, error)) || !(project->executor = open_executor(options, parent, error)))
+    if (!(project->tree = tree_new(parent, out, error)) ||
+        !(project->executor = project_open_executor(options, parent, error)))
         return false;
     project->directory = tree_path(project->tree, options->directory);
 

@@ -34,6 +34,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Project, project_free)
 
 const Options *project_options(const Project *project);
 
+// The executor that the options ask for. `shared` is their project_scratch_parent.
+Executor *project_open_executor(const Options *options, const char *shared, GError **error);
+
 // Where its compilers and workloads run.
 Executor *project_executor(const Project *project);
 
