@@ -1,16 +1,17 @@
 // Measures the profiler and the tracer against clang -O2, on each program of a corpus: a directory of directories,
 // each with a case.json that gives "source", the workloads "train" (smallest first), and perhaps "cflags".
 // The profile is timed on the largest workload, and the trace on the smallest, with the loops and accesses that
-// `heddle tune` would watch. Times are CPU times, and the least of several runs, because
-// a disturbance only ever adds to them. Prints a Markdown table.
+// `heddle tune` would watch. Times are CPU times. Prints a Markdown table.
 #include "base/each.h"
 #include "base/error.h"
+#include "base/strings.h"
 #include "discover/analysis.h"
 #include "discover/instrumented.h"
 #include "ir/profile.h"
 #include "ir/trace_program.h"
 
 #include <math.h>
+#include <sched.h>
 #include <stdio.h>
 
 enum { PROFILE, TRACE, MEMORY, COLUMNS };
@@ -60,7 +61,8 @@ static ProcessResult *run(const Subject *subject, const Build *build, guint work
     return process_run_checked(&process, "the program", error);
 }
 
-static bool measure(const Subject *subject, const GPtrArray *link, guint workload, gint pairs, Cost *cost,
+// The least of several runs counts, because a disturbance only ever adds to a time.
+static bool measure_in_turn(const Subject *subject, const GPtrArray *link, guint workload, gint pairs, Cost *cost,
                     GError **error)
 {
     const Build *build = project_link(subject->project, (const char *const *)link->pdata, error);
@@ -68,7 +70,7 @@ static bool measure(const Subject *subject, const GPtrArray *link, guint workloa
         return false;
     double probed_seconds = INFINITY;
     cost->plain_seconds = INFINITY;
-    for (gint i = 0; i < MAX(pairs, 1); i++) {
+    for (gint i = 0; i < pairs; i++) {
         g_autoptr(ProcessResult) plain = run(subject, subject->plain, workload, error);
         g_autoptr(ProcessResult) probed = plain ? run(subject, build, workload, error) : NULL;
         if (!probed)
@@ -76,7 +78,44 @@ static bool measure(const Subject *subject, const GPtrArray *link, guint workloa
         probed_seconds = MIN(probed_seconds, probed->cpu_seconds);
         cost->plain_seconds = MIN(cost->plain_seconds, plain->cpu_seconds);
     }
-    cost->ratio = pairs > 0 ? probed_seconds / cost->plain_seconds : 0;
+    cost->ratio = probed_seconds / cost->plain_seconds;
+    return true;
+}
+
+static GPtrArray *pinned_command(const Build *build, const Process *process, const char *cpu)
+{
+    GPtrArray *argv = g_ptr_array_new_null_terminated(0, g_free, TRUE);
+    strings_add_all(argv, ARGV("taskset", "-c", cpu, build->executable));
+    strings_add_all(argv, process->argv + 1);
+    return argv;
+}
+
+// For a small cost. The two programs share one CPU, in slices of milliseconds, so that whatever slows one slows both.
+static bool measure_together(const Subject *subject, const GPtrArray *link, guint workload, gint pairs, Cost *cost,
+                             GError **error)
+{
+    const Build *build = project_link(subject->project, (const char *const *)link->pdata, error);
+    const Workload *chosen = project_workloads(subject->project)->pdata[workload];
+    g_autoptr(Stage) stage = build ? stage_new(subject->project, subject->plain, chosen, error) : NULL;
+    if (!stage)
+        return false;
+    Process both[] = {stage_process(stage), stage_process(stage)};
+    g_autofree char *cpu = g_strdup_printf("%d", sched_getcpu());
+    g_autoptr(GPtrArray) plain = pinned_command(subject->plain, both, cpu), probed = pinned_command(build, both, cpu);
+    both[0].argv = (const char *const *)plain->pdata;
+    both[1].argv = (const char *const *)probed->pdata;
+    double seconds[G_N_ELEMENTS(both)] = {0};
+    for (gint i = 0; i < MAX(pairs, 1); i++) {
+        g_autoptr(GPtrArray) results = process_run_all(both, G_N_ELEMENTS(both), error);
+        if (!results)
+            return false;
+        EACH (ProcessResult, result, results) {
+            if (!process_check(result, "the program", error))
+                return false;
+            seconds[result_index] += result->cpu_seconds;
+        }
+    }
+    *cost = (Cost){seconds[0] / MAX(pairs, 1), pairs > 0 ? seconds[1] / seconds[0] : 0};
     return true;
 }
 
@@ -84,7 +123,7 @@ static GPtrArray *measure_profile(const Subject *subject, const char *directory,
 {
     g_autoptr(Profiler) profiler = profiler_new(subject->module, directory, error);
     guint largest = project_workloads(subject->project)->len - 1;
-    if (!profiler || !measure(subject, profiler->link, largest, subject->effort.profile, &row->profile, error))
+    if (!profiler || !measure_together(subject, profiler->link, largest, subject->effort.profile, &row->profile, error))
         return NULL;
     return profiler_loops(profiler, row->profile.plain_seconds, error);
 }
@@ -103,7 +142,7 @@ static bool measure_trace(const Subject *subject, const GPtrArray *profiled, con
     g_autoptr(TraceProgram) program = trace_program_new(analysis->program->module, hot, watched, directory, error);
     g_autoptr(Trace) trace = trace_new(hot);
     return program && trace_program_limit(program, trace_limits(INFINITY, 0), error) &&
-           measure(subject, program->link, 0, subject->effort.trace, &row->trace, error) &&
+           measure_in_turn(subject, program->link, 0, subject->effort.trace, &row->trace, error) &&
            trace_add_run(trace, program, &row->outcome, error);
 }
 
@@ -194,7 +233,7 @@ static int compare_names(gconstpointer a, gconstpointer b)
 
 int main(int argc, char **argv)
 {
-    Effort effort = {.profile = 5, .trace = 2};
+    Effort effort = {.profile = 3, .trace = 2};
     const GOptionEntry entries[] = {
         {"profile", 0, 0, G_OPTION_ARG_INT, &effort.profile, "Pairs of runs for the profile; 0 leaves it out", "N"},
         {"trace", 0, 0, G_OPTION_ARG_INT, &effort.trace, "Pairs of runs for the trace; 0 leaves it out", "N"},
