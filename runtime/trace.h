@@ -6,6 +6,8 @@
 enum {
     TRACE_MOST_INSTRUCTIONS = (1 << 20) - 1, // watched in one program
     TRACE_MOST_DISTANCE = (1 << 16) - 1,     // a longer one is given as this
+    TRACE_MOST_LEVELS = 30,                  // traced loops inside each other
+    TRACE_MOST_NESTINGS = (1 << 12) - 1,     // different ones, in one run
     TRACE_TICK_NANOSECONDS = 10000000,
 };
 
@@ -29,6 +31,8 @@ typedef struct {
     uint32_t exact_byte_pages;
     // For one invocation of a repeater, after which most of its rounds are left out; 0 for no limit.
     uint32_t repeater_ticks, traced_repeater_ticks;
+    // Levels that a loop may have inside itself. Deeper recursion counts as part of the innermost one's iteration.
+    uint32_t recursion;
 } TraceLimits;
 
 // Reads by one load that are yet to be reported.
@@ -65,7 +69,8 @@ typedef enum {
     FACT_EDGE,           // `sink` is an edge's number
     FACT_INVOCATIONS,    //
     FACT_ITERATIONS,     //
-    FACT_MISSED,         // the loop ran too deep in others to be traced, or was thinned
+    FACT_TOO_DEEP,       // the loop ran inside too many others to be traced
+    FACT_THINNED,        // rounds of the loop itself were left out
     FACT_END,            // closes the record: `sink` is a TraceEnd, `count` the bytes used, `distance` those shadowed
 } TraceFactKind;
 

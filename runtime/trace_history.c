@@ -352,7 +352,7 @@ Step *heddle_trace_add_step(uint64_t key)
     heddle_trace_busy = true;
     if (step_count + 1 == MOST_STEPS)
         heddle_trace_stop(TRACE_END_MEMORY);
-    if (step_count > now->step_mask)
+    if (step_count / 2 > now->step_mask)
         grow_step_buckets(2 * (now->step_mask + 1));
     heddle_trace_charge(sizeof(Step));
     Step *step = &now->steps[++step_count];

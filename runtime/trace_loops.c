@@ -5,7 +5,6 @@
 #include <string.h>
 
 enum {
-    MOST_REPEATS = 3, // levels for one loop; deeper recursion counts as part of the innermost one's iteration
     RECENT_ITERATIONS = TRACE_MOST_DISTANCE + 1,
     RECENT_INVOCATIONS = 1 << 14,
 };
@@ -87,10 +86,10 @@ static Context *context_inside(Context *parent, uint32_t loop)
     uint32_t repeats = 0;
     for (uint32_t level = 0; level < parent->depth; level++)
         repeats += parent->loops[level] == loop;
-    if (repeats < MOST_REPEATS && parent->depth < MOST_LEVELS && context_count < MOST_CONTEXTS)
+    if (repeats <= heddle_trace_limits.recursion && parent->depth < MOST_LEVELS && context_count < MOST_CONTEXTS)
         return add_context(parent, loop, repeats);
     if (!repeats)
-        heddle_trace_fact(FACT_MISSED, loop, 0, 0)->count++;
+        heddle_trace_fact(FACT_TOO_DEEP, loop, 0, 0)->count++;
     return NULL;
 }
 
@@ -130,7 +129,7 @@ bool heddle_trace_abandon(uint32_t depth)
     if (context->depth != 1 || top_depth != depth)
         return false;
     heddle_trace_busy = true;
-    heddle_trace_fact(FACT_MISSED, context->loops[0], 0, 0)->count++;
+    heddle_trace_fact(FACT_THINNED, context->loops[0], 0, 0)->count++;
     pop_level(0);
     heddle_trace_busy = false;
     return true;

@@ -19,8 +19,8 @@
 #pragma GCC visibility push(hidden)
 
 enum {
-    MOST_LEVELS = 30,
-    MOST_CONTEXTS = 1 << 12,
+    MOST_LEVELS = TRACE_MOST_LEVELS,
+    MOST_CONTEXTS = TRACE_MOST_NESTINGS + 1,
     GUESSES = 1 << 12,
     // The fields of a step's key; the relation is the lowest.
     KEY_CONTEXT = 6,

@@ -25,7 +25,7 @@ static bool trace_copies(Analysis *analysis, Project *project, const Reference *
     analysis_plan_trace(analysis, request->trace_all, loops, watched);
     if (!loops->len)
         return true;
-    TraceRequest wanted = {analysis->program->module, loops, watched, request->seconds};
+    TraceRequest wanted = {analysis->program->module, loops, watched, request->seconds, 0};
     if (!(analysis->trace = trace_loops(project, reference, &wanted, error)))
         return false;
     EACH (Copy, copy, analysis->copies) {

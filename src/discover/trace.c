@@ -17,23 +17,36 @@ typedef struct {
     const TraceProgram *program;
     const Build *build;
     Trace *trace;
+    guint recursion;
 } Tracing;
 
-static void explain(TraceEnd end, const Workload *workload, const ProcessResult *result)
+// NULL if nothing stood in the way of a complete trace.
+static char *describe_obstacle(TraceOutcome outcome, TraceLimits limits)
 {
-    static const char *const causes[] = {
-        [TRACE_END_TIME] = "took too long",
-        [TRACE_END_MEMORY] = "needed too much memory",
-        [TRACE_END_CLOCK] = "has more than 4 billion iterations",
-        [TRACE_END_THREADS] = "runs loops in other threads or forked processes",
-    };
-    if (end == TRACE_END_FAILED) {
+    g_autofree char *memory = g_format_size(limits.bytes);
+    switch (outcome.end) {
+    case TRACE_END_TIME:
+        return g_strdup_printf("passed its limit of %.0f s", limits.ticks * 1e-9 * (double)TRACE_TICK_NANOSECONDS);
+    case TRACE_END_MEMORY: return g_strdup_printf("needed too much memory (the limit is %s)", memory);
+    case TRACE_END_CLOCK: return g_strdup("has more than 4 billion iterations");
+    case TRACE_END_THREADS: return g_strdup("runs loops in other threads or forked processes");
+    default:
+        return outcome.too_deep ? g_strdup_printf("nests loops more than %d deep, or in more than %d ways",
+                                                  TRACE_MOST_LEVELS, TRACE_MOST_NESTINGS)
+                                : NULL;
+    }
+}
+
+static void explain(TraceOutcome outcome, TraceLimits limits, const Workload *workload, const ProcessResult *result)
+{
+    g_autofree char *obstacle = limits.loop_ticks ? NULL : describe_obstacle(outcome, limits);
+    bool too_large = outcome.end >= TRACE_END_TIME && outcome.end <= TRACE_END_CLOCK;
+    if (outcome.end == TRACE_END_FAILED) {
         g_autofree char *how = process_describe_end(result);
         progress_warn("the workload '%s' left no trace: it %s", workload->name, how);
-    } else if (causes[end]) {
+    } else if (obstacle) {
         progress_warn("the trace of '%s' is incomplete: it %s. Loops that need a trace stay sequential%s",
-                      workload->name, causes[end],
-                      end == TRACE_END_THREADS ? "" : "; add a smaller workload, or give --trace-run");
+                      workload->name, obstacle, too_large ? "; add a smaller workload, or give --trace-run" : "");
     }
 }
 
@@ -41,6 +54,7 @@ static bool run_traced(const Tracing *tracing, guint index, double seconds, Trac
 {
     const Workload *workload = project_workloads(tracing->project)->pdata[index];
     progress_status("tracing %s", workload->name);
+    limits.recursion = MAX(limits.recursion, tracing->recursion);
     if (!trace_program_limit(tracing->program, limits, error))
         return false;
     // The runtime stops by itself, by CPU time. The timeout is for a program that waits.
@@ -52,8 +66,7 @@ static bool run_traced(const Tracing *tracing, guint index, double seconds, Trac
         return false;
     if (outcome.end == TRACE_END_RESTING) // what the program read last went unseen
         return run_traced(tracing, index, seconds, trace_limits(seconds, 0), error);
-    if (!limits.loop_ticks || outcome.end == TRACE_END_FAILED)
-        explain(outcome.end, workload, result);
+    explain(outcome, limits, workload, result);
     return true;
 }
 
@@ -100,7 +113,7 @@ Trace *trace_loops(Project *project, const Reference *reference, const TraceRequ
     g_autoptr(TraceProgram) program =
         directory ? trace_program_new(request->module, request->loops, request->watched, directory, error) : NULL;
     const Build *build = program ? project_link(project, (const char *const *)program->link->pdata, error) : NULL;
-    if (!build || !run_workloads(&(Tracing){project, reference, program, build, trace}, request, error))
+    if (!build || !run_workloads(&(Tracing){project, reference, program, build, trace, request->recursion}, request, error))
         return NULL;
     return g_steal_pointer(&trace);
 }

@@ -110,6 +110,11 @@ static guint tiny_trips(const Instrumenter *in, const CfgLoop *loop)
     unsigned back = cfg_loop_contains(loop, cfg_block(loop->cfg, LLVMGetIncomingBlock(counter, 1)));
     LLVMValueRef value = LLVMGetIncomingValue(counter, !back), next = LLVMGetIncomingValue(counter, back);
     LLVMValueRef bound = LLVMGetOperand(test, 1);
+    if (LLVMIsABinaryOperator(bound) && LLVMGetInstructionOpcode(bound) == LLVMAdd && LLVMGetNSW(bound) &&
+        LLVMGetOperand(bound, 0) == value) { // i = a; i < a + 16
+        bound = LLVMGetOperand(bound, 1);
+        value = LLVMConstNull(LLVMTypeOf(value));
+    }
     if (!LLVMIsAConstantInt(value) || !LLVMIsAConstantInt(bound) || !LLVMIsABinaryOperator(next) ||
         LLVMGetInstructionOpcode(next) != LLVMAdd || LLVMGetOperand(next, 0) != counter ||
         !LLVMIsAConstantInt(LLVMGetOperand(next, 1)))

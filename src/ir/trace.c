@@ -206,7 +206,8 @@ static void add_fact(LoopTrace *loop, const TraceProgram *program, const TraceFa
     case FACT_EDGE: add_edge(loop, g_array_index(program->edges, TraceEdge, fact->sink)); break;
     case FACT_INVOCATIONS: loop->invocations += fact->count; break;
     case FACT_ITERATIONS: loop->iterations += fact->count; break;
-    case FACT_MISSED:
+    case FACT_TOO_DEEP:
+    case FACT_THINNED:
     case FACT_END: break;
     }
 }
@@ -219,15 +220,17 @@ static TraceOutcome add_record(Trace *trace, const TraceProgram *program, GBytes
     gsize count = bytes / sizeof *facts;
     if (!count || facts[count - 1].kind != FACT_END)
         return (TraceOutcome){.end = TRACE_END_FAILED};
+    bool too_deep = false;
     for (const TraceFact *fact = facts; fact < facts + count - 1; fact++) {
         g_assert(fact->loop < trace->loops->len);
-        if (fact->kind == FACT_MISSED)
+        too_deep |= fact->kind == FACT_TOO_DEEP;
+        if (fact->kind == FACT_TOO_DEEP || fact->kind == FACT_THINNED)
             g_hash_table_add(missed, trace->loops->pdata[fact->loop]);
         if (fact->count)
             add_fact(trace->loops->pdata[fact->loop], program, fact);
     }
     const TraceFact *last = &facts[count - 1];
-    return (TraceOutcome){(TraceEnd)last->sink, last->distance, last->count};
+    return (TraceOutcome){(TraceEnd)last->sink, last->distance, last->count, too_deep};
 }
 
 // Counting each address's writers would take a counter for every loop in every cell. So the writes of a group of
@@ -282,7 +285,7 @@ static bool add_records(Trace *trace, const TraceProgram *program, GHashTable *m
             return false;
         TraceOutcome own = add_record(trace, program, record, missed);
         *outcome = (TraceOutcome){MAX(outcome->end, own.end), MAX(outcome->touched_bytes, own.touched_bytes),
-                                  MAX(outcome->used_bytes, own.used_bytes)};
+                                  MAX(outcome->used_bytes, own.used_bytes), outcome->too_deep || own.too_deep};
         files_remove(path);
         records++;
     }

@@ -527,7 +527,8 @@ TraceLimits trace_limits(double seconds, double loop_seconds)
         .bytes = (guint64)sysconf(_SC_PHYS_PAGES) * (guint64)getpagesize() / 3,
         .ticks = trace_ticks(seconds),
         .loop_ticks = loop_seconds > 0 ? trace_ticks(loop_seconds) : 0,
-        .exact_byte_pages = 32, // enough for the stack, and for variables that lie next to characters
+        .exact_byte_pages = 8, // for the stack, and for variables that lie next to characters
+        .recursion = 2,
     };
 }
 

@@ -38,6 +38,7 @@ typedef struct {
     TraceEnd end;          // why the run was not traced whole, if it was not
     guint64 touched_bytes; // of the program's memory, in the shadow's pages
     guint64 used_bytes;    // by shadow, histories and steps
+    bool too_deep;         // some loop ran inside too many others to be traced
 } TraceOutcome;
 
 // A trace of `loops` (CfgLoop) in which nothing has run.

@@ -1,12 +1,12 @@
 #include "discover/trace.h"
 #include "trace_fixture.h"
 
-static const TraceLimits AMPLE = {.bytes = 1U << 30, .ticks = 10000};
+static const TraceLimits AMPLE = {.bytes = 1U << 30, .ticks = 10000, .recursion = 2};
 
 static Trace *trace_all(const Subject *subject, GHashTable *watched, double seconds)
 {
     g_autoptr(GError) error = NULL;
-    TraceRequest request = {subject->sample->module, subject->loops, watched, seconds};
+    TraceRequest request = {subject->sample->module, subject->loops, watched, seconds, 0};
     Trace *trace = trace_loops(subject->sample->project, subject->sample->reference, &request, &error);
     g_assert_no_error(error);
     return trace;
