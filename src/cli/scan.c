@@ -65,7 +65,7 @@ static GPtrArray *judge_loops(const Survey *survey, bool every_loop)
 static void annotate_loop(const Survey *survey, const Loop *loop, Edits *edits)
 {
     g_autofree char *attributes = annotation_text(loop);
-    if (!attributes || !project_can_edit(survey->project, loop->where.file))
+    if (!attributes || loop->calls || !project_can_edit(survey->project, loop->where.file))
         return;
     g_autofree char *why = NULL;
     const Node *statement = sources_loop(survey->moves.sources, loop->where, &why);

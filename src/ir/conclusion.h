@@ -36,6 +36,8 @@ void conclusion_check_guards(Conclusion *conclusion);
 // Takes `from` and `to`.
 void conclusion_dependence(Conclusion *conclusion, Dependence dependence);
 
+// In study.c.
+void study_add_callees(const Conclusion *conclusion);
 // In registers.c: the role of a variable in a register.
 void registers_conclude(Conclusion *conclusion, const Group *group);
 // In memory.c: the roles of all other written groups, and their hazards.

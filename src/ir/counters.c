@@ -1,5 +1,6 @@
 #include "ir/counters.h"
 
+#include "ir/types.h"
 #include "base/each.h"
 #include "ir/library.h"
 #include "ir/values.h"

@@ -1,5 +1,6 @@
 #include "ir/markers.h"
 
+#include "ir/types.h"
 #include "base/each.h"
 #include "ir/counters.h"
 #include "ir/debug.h"

@@ -43,6 +43,8 @@ bool pointsto_is_object_start(PointsTo *pt, LLVMValueRef pointer);
 // For a load of a pointer: no two cells that it may read ever hold pointers into the same block, because each store
 // to them stores null or a block that was allocated for that one store.
 bool pointsto_is_sole_owner(PointsTo *pt, LLVMValueRef load);
+// The same for all the cells that any of these loads (LLVMValueRef) may read.
+bool pointsto_are_sole_owners(PointsTo *pt, const GPtrArray *loads);
 
 // The globals, allocas and allocating calls that `pointer` may point into. NULL if it may also point to storage that
 // the program did not create. For a wrapper of malloc that is told apart by call site, it is the wrapper's call.

@@ -6,6 +6,9 @@
 typedef struct {
     GHashTable *spent;    // the values that a store or a wrapper's return has already claimed
     GHashTable *wrappers; // functions that return a fresh block
+    GHashTable *keepers;  // parameters of functions that return either that parameter or a fresh block
+    GHashTable *checked;  // writes
+    LLVMValueRef kept;    // such a parameter, while its function's results are being claimed
 } Claims;
 
 static void push_successors(GPtrArray *stack, GHashTable *seen, LLVMBasicBlockRef block)
@@ -32,7 +35,19 @@ static bool repeats_without(LLVMBasicBlockRef user, LLVMBasicBlockRef definition
 
 static bool claim(Claims *claims, LLVMValueRef value, LLVMBasicBlockRef user);
 
-// A recursive wrapper fails, because it meets its own values again.
+static bool claim_results(Claims *claims, LLVMValueRef function, LLVMValueRef kept)
+{
+    Claims inner = *claims;
+    inner.kept = kept;
+    EACH_BLOCK (block, function) {
+        LLVMValueRef last = LLVMGetBasicBlockTerminator(block);
+        if (LLVMIsAReturnInst(last) && (!LLVMGetNumOperands(last) || !claim(&inner, LLVMGetOperand(last, 0), block)))
+            return false;
+    }
+    return true;
+}
+
+// A recursive call is taken to be as good as the one that is being checked, by induction.
 static bool returns_fresh(Claims *claims, LLVMValueRef function)
 {
     const LibraryCall *entry = library_lookup(function);
@@ -40,20 +55,14 @@ static bool returns_fresh(Claims *claims, LLVMValueRef function)
         return entry->result == RESULT_FRESH;
     if (!function || LLVMIsDeclaration(function))
         return false;
-    if (g_hash_table_contains(claims->wrappers, function))
-        return true;
-    EACH_BLOCK (block, function) {
-        LLVMValueRef last = LLVMGetBasicBlockTerminator(block);
-        if (LLVMIsAReturnInst(last) && (!LLVMGetNumOperands(last) || !claim(claims, LLVMGetOperand(last, 0), block)))
-            return false;
-    }
-    g_hash_table_add(claims->wrappers, function);
-    return true;
+    return !g_hash_table_add(claims->wrappers, function) || claim_results(claims, function, NULL);
 }
 
 // Whether each time that `user` runs, `value` is null or a block that nothing else has claimed.
 static bool claim(Claims *claims, LLVMValueRef value, LLVMBasicBlockRef user)
 {
+    if (value == claims->kept)
+        return true;
     if (LLVMIsConstant(value))
         return LLVMIsNull(value) || LLVMIsUndef(value);
     if (!LLVMIsAInstruction(value) || !g_hash_table_add(claims->spent, value))
@@ -86,8 +95,25 @@ static bool stores_pointer(const MemoryUse *write)
     return false;
 }
 
+// In `node->left = insert(node->left, key)`, the parameter that gets what the cell held; otherwise NULL.
+static LLVMValueRef parameter_put_back(LLVMValueRef store)
+{
+    LLVMValueRef call = LLVMGetOperand(store, 0), function = ir_callee(call);
+    if (!function || LLVMIsDeclaration(function) || LLVMGetNextUse(LLVMGetFirstUse(call)))
+        return NULL;
+    for (unsigned i = 0; i < MIN(LLVMCountParams(function), LLVMGetNumArgOperands(call)); i++) {
+        LLVMValueRef load = LLVMIsALoadInst(LLVMGetOperand(call, i));
+        if (load && LLVMGetOperand(load, 0) == LLVMGetOperand(store, 1))
+            return LLVMGetParam(function, i);
+    }
+    return NULL;
+}
+
 static bool keeps_ownership(Claims *claims, LLVMValueRef write)
 {
+    LLVMValueRef kept = LLVMIsAStoreInst(write) ? parameter_put_back(write) : NULL;
+    if (kept)
+        return !g_hash_table_add(claims->keepers, kept) || claim_results(claims, LLVMGetParamParent(kept), kept);
     if (LLVMIsAStoreInst(write))
         return claim(claims, LLVMGetOperand(write, 0), LLVMGetInstructionParent(write));
     const LibraryCall *entry = library_lookup_call(write);
@@ -102,25 +128,32 @@ static bool is_filled_in_sight(const Object *object)
     return !LLVMIsAGlobalVariable(object->value) || LLVMIsNull(LLVMGetInitializer(object->value));
 }
 
-static bool cells_own_their_blocks(PointsTo *pt, TargetSet *cells)
+static bool claim_cells(PointsTo *pt, Claims *claims, TargetSet *cells)
 {
     EACH (Target, target, cells->targets)
         if (!is_filled_in_sight(target->object))
             return false;
-    g_autoptr(GHashTable) spent = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) wrappers = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) checked = g_hash_table_new(NULL, NULL);
-    Claims claims = {spent, wrappers};
     const View *view = query_view(pt, cells, POINTER_BYTES);
     const GPtrArray *groups = query_writes(pt);
     EACH (UseGroup, group, groups) {
         if (!query_views_overlap(pt, view, group->view))
             continue;
         EACH (MemoryUse, write, group->uses)
-            if (stores_pointer(write) && g_hash_table_add(checked, write->instruction) &&
-                !keeps_ownership(&claims, write->instruction))
+            if (stores_pointer(write) && g_hash_table_add(claims->checked, write->instruction) &&
+                !keeps_ownership(claims, write->instruction))
                 return false;
     }
+    return cells->id != 0;
+}
+
+bool pointsto_are_sole_owners(PointsTo *pt, const GPtrArray *loads)
+{
+    g_autoptr(GHashTable) spent = g_hash_table_new(NULL, NULL), wrappers = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) keepers = g_hash_table_new(NULL, NULL), checked = g_hash_table_new(NULL, NULL);
+    Claims claims = {spent, wrappers, keepers, checked, NULL};
+    EACH (struct LLVMOpaqueValue, load, loads)
+        if (!claim_cells(pt, &claims, query_set(pt, LLVMGetOperand(load, 0))))
+            return false;
     return true;
 }
 
@@ -131,7 +164,9 @@ bool pointsto_is_sole_owner(PointsTo *pt, LLVMValueRef load)
     TargetSet *cells = query_set(pt, LLVMGetOperand(load, 0));
     gpointer known;
     if (!g_hash_table_lookup_extended(pt->owners, cells, NULL, &known)) {
-        known = GINT_TO_POINTER(cells->id && cells_own_their_blocks(pt, cells));
+        g_autoptr(GPtrArray) loads = g_ptr_array_new();
+        g_ptr_array_add(loads, load);
+        known = GINT_TO_POINTER(pointsto_are_sole_owners(pt, loads));
         g_hash_table_insert(pt->owners, cells, known);
     }
     return known != NULL;

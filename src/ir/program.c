@@ -1,5 +1,6 @@
 #include "ir/program.h"
 
+#include "ir/types.h"
 #include "ir/debug.h"
 #include "ir/inlining.h"
 #include "ir/markers.h"

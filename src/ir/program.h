@@ -4,7 +4,10 @@
 
 #include "ir/cfg.h"
 #include "ir/pointsto.h"
-#include "ir/types.h"
+
+// From ir/types.h, whose names clash with those of source/syntax.h.
+typedef struct Types Types;
+typedef struct Variable Variable;
 
 // A scalar part of a variable, or with `is_address` the variable's address.
 typedef struct {

@@ -1,6 +1,7 @@
 #include "ir/strides.h"
 
 #include "base/each.h"
+#include "ir/types.h"
 #include "ir/values.h"
 
 typedef struct {

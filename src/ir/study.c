@@ -93,7 +93,7 @@ static void add_unknown_call(Conclusion *conclusion, Site call)
         conclusion_guard_untried(conclusion, hazard, call.context, NULL, site_block(call));
 }
 
-static void add_callees(const Conclusion *conclusion)
+void study_add_callees(const Conclusion *conclusion)
 {
     const Walk *walk = conclusion->walk;
     const IrModule *module = walk->program->module;
@@ -203,7 +203,7 @@ Loop *study_conclude(const Study *study, Detector detector, const LoopTrace *tra
                           g_strdup("`errno` is tested here for the whole loop, but each thread would have its own"),
                           g_strdup("test it inside the loop, and keep the result in a flag"));
     conclusion_check_guards(&conclusion);
-    add_callees(&conclusion);
+    study_add_callees(&conclusion);
     add_inputs(&conclusion);
     loop->pattern = find_pattern(&conclusion);
     return loop;

@@ -8,6 +8,7 @@
 
 #include "ir/poly.h"
 #include "ir/program.h"
+#include "ir/types.h"
 #include "ir/values.h"
 
 typedef struct Walk Walk;

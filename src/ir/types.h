@@ -40,7 +40,7 @@ struct Type {
     GArray *members;     // TYPE_RECORD: Member, those of base classes included
 };
 
-typedef struct {
+typedef struct Variable {
     RootKind kind;
     const char *name; // qualified by its namespaces and classes
     const Type *type;

@@ -34,3 +34,21 @@ gboolean location_key_equal(gconstpointer a, gconstpointer b)
 {
     return location_equal(*(const Location *)a, *(const Location *)b);
 }
+
+int extents_find(const GArray *extents, Location where)
+{
+    Location first = g_array_index(extents, Extent, 0).begin;
+    if (where.file != first.file || location_compare(where, first) < 0)
+        return -1;
+    guint found = 0;
+    while (found < extents->len && location_compare(where, g_array_index(extents, Extent, found).end) >= 0)
+        found++;
+    return (int)found;
+}
+
+bool extents_contain(const GArray *extents, Location where)
+{
+    int found = extents_find(extents, where);
+    return found >= 0 && found < (int)extents->len &&
+           location_compare(where, g_array_index(extents, Extent, found).begin) >= 0;
+}

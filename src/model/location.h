@@ -17,6 +17,16 @@ typedef struct {
     const char *function;
 } Frame;
 
+// A stretch of one file; `end` is just past it.
+typedef struct {
+    Location begin, end;
+} Extent;
+
+// Among Extents in order, the number of the first that ends after `where`; -1 if `where` precedes them all or lies in
+// another file.
+int extents_find(const GArray *extents, Location where);
+bool extents_contain(const GArray *extents, Location where);
+
 bool location_equal(Location a, Location b);
 int location_compare(Location a, Location b);
 bool location_in_project(Location where);

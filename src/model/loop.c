@@ -32,6 +32,7 @@ void loop_free(Loop *loop)
     nest_free(loop->nest);
     pivot_free(loop->pivot);
     g_array_unref(loop->crosswise);
+    g_clear_pointer(&loop->calls, g_array_unref);
     g_free(loop);
 }
 

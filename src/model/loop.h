@@ -39,6 +39,7 @@ typedef struct Loop Loop;
 struct Loop {
     Location where;       // where the statement starts; for a macro, where it is used
     const char *function; // interned
+    GArray *calls;        // Extent. NULL unless it is no loop but a fork: calls in a row, each of them an iteration
 
     // From the profile, over all workloads.
     double share;        // of run time, callees included

@@ -170,6 +170,7 @@ json_t *loop_json(const Loop *loop)
                                      pattern_name(loop->pattern), "static_pattern", pattern_name(loop->static_pattern),
                                      "dynamic_pattern", pattern_name(loop->dynamic_pattern), "evidence",
                                      evidence_name(loop->evidence), "reasons", reasons));
+    json_object_set_new(object, "kind", json_string(loop->calls ? "calls" : "loop"));
     add_facts(object, loop);
     return object;
 }

@@ -12,7 +12,7 @@ typedef struct {
     const MoveContext *context;
     Loop *loop;
     SourceFile *file;
-    Node *statement, *body;
+    Node *statement, *body; // for a fork, both are its first statement
     LoopHeader *header; // NULL if the loop is not counted
     char *uncounted;    // why not
     bool assumed;       // the user vouched for it
@@ -30,6 +30,7 @@ typedef struct Move {
     void (*offer)(const Site *site, GPtrArray *offers);
     // MOVE_SHAPE. Writes the loop into the rewrite.
     void (*render)(const Site *site, const LoopPlan *plan, Rewrite *rewrite);
+    bool takes_calls; // MOVE_SHAPE: it is also asked about forks, and may run inside itself
 
     // MOVE_STORAGE and MOVE_TUNE. Adds its alternatives, if any, with choice_add. `storage` is NULL for tuning.
     // Tuning that a shape proposes and reads by itself has neither function.

@@ -22,7 +22,7 @@ GPtrArray *moves_offer(const MoveContext *context, Loop *loop)
     }
     guint earlier_reasons = loop->reasons->len;
     for (const Move *const *move = moves_all(); *move && loop->analysed; move++)
-        if ((*move)->kind == MOVE_SHAPE)
+        if ((*move)->kind == MOVE_SHAPE && (!loop->calls || (*move)->takes_calls))
             (*move)->offer(site, offers);
     // Why one shape does not fit matters only if none does.
     if (offers->len > 0)
@@ -77,6 +77,11 @@ BuildSettings moves_settings(const Plan *plan)
             settings = settings_join(settings, (*move)->settings);
     }
     return settings;
+}
+
+bool offer_may_recur(const Offer *offer)
+{
+    return move_find(offer->shape.move)->takes_calls;
 }
 
 char *moves_describe(Step step)

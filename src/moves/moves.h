@@ -55,6 +55,8 @@ static inline Alternative *choice_alternative(const Choice *choice, guint index)
 
 // The Offers for an analysed loop, the highest gain first. If there are none, the loop's reasons say why.
 GPtrArray *moves_offer(const MoveContext *context, Loop *loop);
+// Whether its loop may run inside itself.
+bool offer_may_recur(const Offer *offer);
 void offer_free(Offer *offer);
 // `picks` has an alternative's index for each choice; NULL takes the first of each.
 LoopPlan *offer_plan(const Offer *offer, const guint *picks);

@@ -1,6 +1,7 @@
 // A loop's facts, matched with its syntax.
 #include "base/each.h"
 #include "moves/move.h"
+#include "source/forks.h"
 
 #include <math.h>
 
@@ -11,13 +12,14 @@
 
 Site *site_new(const MoveContext *context, Loop *loop, char **why)
 {
-    Node *statement = sources_loop(context->sources, loop->where, why);
+    Node *statement = loop->calls ? sources_fork(context->sources, loop->calls, why)
+                                  : sources_loop(context->sources, loop->where, why);
     if (!statement)
         return NULL;
     Site *site = g_new(Site, 1);
     *site = (Site){.context = context, .loop = loop, .file = statement->file, .statement = statement};
-    site->body = node_loop_body(statement);
-    site->header = header_analyse(statement, &site->uncounted);
+    site->body = loop->calls ? statement : node_loop_body(statement);
+    site->header = loop->calls ? NULL : header_analyse(statement, &site->uncounted);
     for (guint i = 0; context->assumed && i < context->assumed->len; i++)
         site->assumed |= moves_place_matches(g_array_index(context->assumed, Location, i), loop->where);
     return site;

@@ -65,7 +65,7 @@ char *words_moves(const GPtrArray *phrases)
 char *words_trips(const Loop *loop)
 {
     GString *text = g_string_new(NULL);
-    g_autofree char *most = words_count(loop->most_trips, "iteration");
+    g_autofree char *most = words_count(loop->most_trips, loop->calls ? "call" : "iteration");
     if (loop->fewest_trips == loop->most_trips)
         g_string_append(text, most);
     else

@@ -34,6 +34,22 @@ bool steering_excludes(const Options *options, Location where)
     return names(options->skip, where) || (options->only->len && !names(options->only, where));
 }
 
+bool steering_names_any(const Options *options)
+{
+    return options->force->len || options->assume->len || options->skip->len || options->only->len;
+}
+
+bool steering_names(Location where, const void *options)
+{
+    const Options *given = options;
+    EACH (const char, text, given->force) {
+        Force force;
+        if (force_parse(text, &force, NULL) && moves_place_matches(force.where, where))
+            return true;
+    }
+    return names(given->assume, where) || names(given->skip, where) || names(given->only, where);
+}
+
 static bool check_option(const Survey *survey, const GPtrArray *texts, const char *option, GError **error)
 {
     EACH (const char, text, texts)

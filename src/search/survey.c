@@ -3,6 +3,7 @@
 #include "base/each.h"
 #include "base/error.h"
 #include "discover/caches.h"
+#include "discover/forks.h"
 #include "model/overview.h"
 #include "search/steering.h"
 
@@ -66,7 +67,10 @@ bool survey_discover(Survey *survey, const DiscoverRequest *request, GError **er
         return false;
     EACH (Loop, loop, survey->moves.loops)
         caches_recognize(survey->moves.sources, loop);
-    return steering_check(survey, error);
+    const Options *options = project_options(survey->project);
+    ForkRequest forks = {survey->project, survey->reference, survey->moves.sources,
+                         steering_names_any(options) ? steering_names : NULL, options, options->all, request->seconds};
+    return (request->static_only || discover_forks(&forks, survey->moves.loops, error)) && steering_check(survey, error);
 }
 
 Loop *survey_find_loop(const Survey *survey, Location typed, const char *option, GError **error)
@@ -106,7 +110,11 @@ GPtrArray *survey_offer(const Survey *survey, Loop *loop)
     if (offers->len && !project_can_edit(survey->project, loop->where.file))
         return refuse(loop, "the build generates this file, so a patch to it would not last",
                       "move the loop into a source file of your own");
-    if (offers->len && loop_inside(loop, loop))
+    bool offered = offers->len > 0;
+    for (guint i = offers->len; i-- > 0;)
+        if (loop_inside(loop, loop) && !offer_may_recur(offers->pdata[i]))
+            g_ptr_array_remove_index(offers, i);
+    if (offered && !offers->len)
         return refuse(loop, "the loop runs inside itself through recursion, and parallel loops are never nested",
                       "give the outermost level of the recursion a loop of its own");
     return g_steal_pointer(&offers);
