@@ -63,7 +63,7 @@ static ProcessResult *run(const Subject *subject, const Build *build, guint work
 
 // The least of several runs counts, because a disturbance only ever adds to a time.
 static bool measure_in_turn(const Subject *subject, const GPtrArray *link, guint workload, gint pairs, Cost *cost,
-                    GError **error)
+                            GError **error)
 {
     const Build *build = project_link(subject->project, (const char *const *)link->pdata, error);
     if (!build)

@@ -166,15 +166,21 @@ static Reason *explain_dependence(const Dependence *dependence)
     unsigned line = dependence->from->where.line;
     Reason *reason = NULL;
     if (dependence->storage->path->kind == ROOT_LIBRARY) {
-        reason = reason_new(dependence->from->where, name, "more than one of the calls uses %s, which keeps order", name);
-        reason->advice = g_strdup(strstr(name, "rand") ? "give each call a generator of its own, or draw no number: take the middle as a pivot" : "read before the calls, or collect the results and write them afterwards");
+        reason =
+            reason_new(dependence->from->where, name, "more than one of the calls uses %s, which keeps order", name);
+        reason->advice =
+            g_strdup(strstr(name, "rand")
+                         ? "give each call a generator of its own, or draw no number: take the middle as a pivot"
+                         : "read before the calls, or collect the results and write them afterwards");
         return reason;
     }
     if (dependence->count)
-        reason = reason_new(dependence->to->where, name, "this %s `{0}`, and line %u %s `{1}` in an earlier one of the calls",
+        reason = reason_new(dependence->to->where, name,
+                            "this %s `{0}`, and line %u %s `{1}` in an earlier one of the calls",
                             sinks[dependence->kind], line, sources[dependence->kind]);
     else
-        reason = reason_new(dependence->to->where, name, "this uses `%s`, as line %u does, and one of them changes it", name, line);
+        reason = reason_new(dependence->to->where, name, "this uses `%s`, as line %u does, and one of them changes it",
+                            name, line);
     reason->other = dependence->from->where;
     reason->advice = g_strdup_printf("give each call its own `%s`, or its own part of it", name);
     return reason;
@@ -201,7 +207,8 @@ static void explain(Loop *loop)
     }
     if (loop->evidence != EVIDENCE_NONE || loop->reasons->len)
         return;
-    Reason *reason = reason_new(loop->where, NULL, "nothing proves the calls independent, and no trace of them was complete");
+    Reason *reason =
+        reason_new(loop->where, NULL, "nothing proves the calls independent, and no trace of them was complete");
     reason->advice = g_strdup("add a small workload that reaches them");
     loop_add_reason(loop, reason);
 }

@@ -113,7 +113,8 @@ Trace *trace_loops(Project *project, const Reference *reference, const TraceRequ
     g_autoptr(TraceProgram) program =
         directory ? trace_program_new(request->module, request->loops, request->watched, directory, error) : NULL;
     const Build *build = program ? project_link(project, (const char *const *)program->link->pdata, error) : NULL;
-    if (!build || !run_workloads(&(Tracing){project, reference, program, build, trace, request->recursion}, request, error))
+    if (!build ||
+        !run_workloads(&(Tracing){project, reference, program, build, trace, request->recursion}, request, error))
         return NULL;
     return g_steal_pointer(&trace);
 }

@@ -1,8 +1,8 @@
 #include "ir/counters.h"
 
-#include "ir/types.h"
 #include "base/each.h"
 #include "ir/library.h"
+#include "ir/types.h"
 #include "ir/values.h"
 
 static bool is_plain_access(LLVMValueRef user, LLVMValueRef global)

@@ -39,8 +39,7 @@ static bool is_beyond(const Cutting *cutting, LLVMValueRef instruction, int stra
 {
     bool computes = LLVMIsAPHINode(instruction) || LLVMIsABinaryOperator(instruction) || LLVMIsACastInst(instruction) ||
                     ir_calls(instruction, "llvm.fmuladd.");
-    return !computes && debug_location(cutting->module, instruction).line &&
-           strand_of(cutting, instruction) != strand;
+    return !computes && debug_location(cutting->module, instruction).line && strand_of(cutting, instruction) != strand;
 }
 
 // The one instruction at which control leaves the strand that begins at `start`, exceptions aside; else NULL.
@@ -125,8 +124,9 @@ static void keep_in_memory(const Cutting *cutting, LLVMValueRef value, const GPt
         for (unsigned i = 0; i < (unsigned)LLVMGetNumOperands(user); i++) {
             if (LLVMGetOperand(user, i) != value)
                 continue;
-            LLVMPositionBuilderBefore(
-                cutting->builder, LLVMIsAPHINode(user) ? LLVMGetBasicBlockTerminator(LLVMGetIncomingBlock(user, i)) : user);
+            LLVMPositionBuilderBefore(cutting->builder, LLVMIsAPHINode(user)
+                                                            ? LLVMGetBasicBlockTerminator(LLVMGetIncomingBlock(user, i))
+                                                            : user);
             LLVMSetOperand(user, i, LLVMBuildLoad2(cutting->builder, LLVMTypeOf(value), slot, ""));
         }
     }
@@ -158,7 +158,8 @@ static void name_loop(const Cutting *cutting, LLVMValueRef back_edge, LLVMMetada
 {
     LLVMContextRef context = cutting->module->context;
     LLVMMetadataRef self = LLVMTemporaryMDNode(context, NULL, 0);
-    LLVMValueRef node = LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, (LLVMMetadataRef[]){self, place}, 2));
+    LLVMValueRef node =
+        LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, (LLVMMetadataRef[]){self, place}, 2));
     LLVMSetMetadata(back_edge, LLVMGetMDKindIDInContext(context, "llvm.loop", strlen("llvm.loop")), node);
     LLVMMetadataReplaceAllUsesWith(self, LLVMValueAsMetadata(node));
 }
@@ -187,8 +188,8 @@ static void add_loop(const Cutting *cutting)
                     LLVMGetSuccessor(ends->pdata[count], 0));
     for (guint i = 0; i + 1 < count; i++) {
         LLVMPositionBuilderAtEnd(builder, dispatch);
-        dispatch = i + 2 < count ? LLVMInsertBasicBlockInContext(context, first, "")
-                                 : LLVMGetSuccessor(ends->pdata[i + 1], 0);
+        dispatch =
+            i + 2 < count ? LLVMInsertBasicBlockInContext(context, first, "") : LLVMGetSuccessor(ends->pdata[i + 1], 0);
         LLVMBuildCondBr(builder, LLVMBuildICmp(builder, LLVMIntSLE, turn, LLVMConstInt(number, i, false), ""),
                         LLVMGetSuccessor(ends->pdata[i], 0), dispatch);
     }

@@ -1,10 +1,10 @@
 #include "ir/markers.h"
 
-#include "ir/types.h"
 #include "base/each.h"
 #include "ir/counters.h"
 #include "ir/debug.h"
 #include "ir/strides.h"
+#include "ir/types.h"
 #include "ir/values.h"
 #include "model/loop.h"
 

@@ -67,7 +67,8 @@ static bool is_integer(const Parts *parts, guint parameter)
 // Whether the two parameters can give a range in that way.
 static bool is_range(const Parts *parts, Seam seam)
 {
-    bool alike = seam.counted ? is_integer(parts, seam.end) : is_pointer(parts, seam.begin) == is_pointer(parts, seam.end);
+    bool alike =
+        seam.counted ? is_integer(parts, seam.end) : is_pointer(parts, seam.begin) == is_pointer(parts, seam.end);
     return seam.begin != seam.end && alike &&
            number(parts, seam.before, seam.begin) != number(parts, seam.after, seam.begin);
 }
@@ -188,7 +189,8 @@ static LLVMValueRef common_parent(const Parts *parts, guint parameter, GPtrArray
     for (guint strand = 0; strand < parts->calls->len; strand++) {
         LLVMValueRef link = LLVMIsALoadInst(argument(parts, strand, parameter));
         gint64 offset = 0;
-        LLVMValueRef node = link ? value_strip_offsets(parts->walk->program->module, LLVMGetOperand(link, 0), &offset) : NULL;
+        LLVMValueRef node =
+            link ? value_strip_offsets(parts->walk->program->module, LLVMGetOperand(link, 0), &offset) : NULL;
         if (!node || (parent && node != parent) || !g_hash_table_add(offsets, GSIZE_TO_POINTER((gsize)offset)))
             return NULL;
         parent = node;

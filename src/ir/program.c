@@ -1,9 +1,9 @@
 #include "ir/program.h"
 
-#include "ir/types.h"
 #include "ir/debug.h"
 #include "ir/inlining.h"
 #include "ir/markers.h"
+#include "ir/types.h"
 
 static void copy_free(LoopCopy *copy)
 {

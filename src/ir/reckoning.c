@@ -131,7 +131,8 @@ static bool follow_memory(Slice *slice, Reckoning *reckoning, Source load, Site 
                 continue;
             if (!stored.copy && !LLVMIsUndef(stored.site.value))
                 follow(slice, stored.site, load.as_number);
-            else if (!stored.copy || depth == DEEPEST_COPY || !follow_memory(slice, reckoning, load, stored.site, depth + 1))
+            else if (!stored.copy || depth == DEEPEST_COPY ||
+                     !follow_memory(slice, reckoning, load, stored.site, depth + 1))
                 return false;
         }
         if (place.base->kind == BASE_LOCAL)

@@ -166,7 +166,8 @@ bool strands_watch(const Strands *strands, GHashTable *watched)
     return any;
 }
 
-static void add_dependence(Conclusion *conclusion, Storage *storage, const Effect *from, const Effect *to, guint64 count)
+static void add_dependence(Conclusion *conclusion, Storage *storage, const Effect *from, const Effect *to,
+                           guint64 count)
 {
     DependenceKind kind = !from->writes ? DEPENDENCE_ANTI : to->writes ? DEPENDENCE_OUTPUT : DEPENDENCE_FLOW;
     storage->role = ROLE_CARRIED;
@@ -228,7 +229,8 @@ static bool is_new(const Strands *strands, GHashTable *told, Clash clash, Hazard
                                                   strand_of(strands, clash.write), strand_of(strands, clash.other)));
 }
 
-static void conclude_clash(const Strands *strands, Conclusion *conclusion, Clash clash, GHashTable *told, GHashTable *never_ran)
+static void conclude_clash(const Strands *strands, Conclusion *conclusion, Clash clash, GHashTable *told,
+                           GHashTable *never_ran)
 {
     Storage *storage = conclusion_storage(conclusion, clash.write->group);
     if (clash.write->state) {
@@ -240,16 +242,16 @@ static void conclude_clash(const Strands *strands, Conclusion *conclusion, Clash
     } else if (conclusion->trace && add_seen(conclusion, storage, clash)) {
         return;
     } else if (clash.kind == CLASH_OPEN && is_new(strands, told, clash, HAZARD_INDEX)) {
-        conclusion_hazard(conclusion, HAZARD_INDEX, storage, effect_access(conclusion, clash.write),
-                          effect_access(conclusion, clash.other),
-                          g_strdup("`{0}` is written here, and on another input another of the calls could reach it as `{1}`"),
-                          g_strdup("give each call its own array, range or subtree, and index by that alone; or vouch "
-                                   "for the calls with --assume"));
+        conclusion_hazard(
+            conclusion, HAZARD_INDEX, storage, effect_access(conclusion, clash.write),
+            effect_access(conclusion, clash.other),
+            g_strdup("`{0}` is written here, and on another input another of the calls could reach it as `{1}`"),
+            g_strdup("give each call its own array, range or subtree, and index by that alone; or vouch "
+                     "for the calls with --assume"));
     } else if (clash.kind == CLASH_DIVIDED) {
         storage->evidence = EVIDENCE_TESTED;
         const Effect *cold = g_hash_table_contains(never_ran, clash.write) ? clash.write : clash.other;
-        if (g_hash_table_contains(never_ran, cold) &&
-            is_new(strands, told, clash, HAZARD_UNTRIED))
+        if (g_hash_table_contains(never_ran, cold) && is_new(strands, told, clash, HAZARD_UNTRIED))
             conclusion_hazard(conclusion, HAZARD_UNTRIED, storage, effect_access(conclusion, cold), NULL,
                               g_strdup("this access to `{0}` never ran, and could touch another call's part"),
                               g_strdup(ADVICE_UNTRIED));
@@ -289,9 +291,10 @@ static void add_seam(const Strands *strands, Conclusion *conclusion, Seam seam, 
     g_autofree char *next = spell(seam.after, seam.begin, seam.parameters, data);
     GArray *stack = g_array_new(FALSE, FALSE, sizeof(Frame));
     Frame frame = {g_array_index(strands->extents, Extent, seam.after).begin, conclusion->loop->function};
-    Hazard *hazard = conclusion_hazard(conclusion, HAZARD_OVERLAP, NULL, access_new(true, g_array_append_val(stack, frame)),
-                                       NULL, g_strdup("the ranges that the calls get could overlap"),
-                                       g_strdup("compute the ends of the ranges before the calls"));
+    Hazard *hazard =
+        conclusion_hazard(conclusion, HAZARD_OVERLAP, NULL, access_new(true, g_array_append_val(stack, frame)), NULL,
+                          g_strdup("the ranges that the calls get could overlap"),
+                          g_strdup("compute the ends of the ranges before the calls"));
     if (!begin || !end || !next)
         return;
     hazard->guard = guard_new(GUARD_CONDITION);

@@ -13,10 +13,10 @@ typedef struct {
     Loop *loop;
     SourceFile *file;
     Node *statement, *body; // for a fork, both are its first statement
-    LoopHeader *header; // NULL if the loop is not counted
-    char *uncounted;    // why not
-    bool assumed;       // the user vouched for it
-    bool staged;        // its statements are written anew, stage by stage, without what was put around them
+    LoopHeader *header;     // NULL if the loop is not counted
+    char *uncounted;        // why not
+    bool assumed;           // the user vouched for it
+    bool staged;            // its statements are written anew, stage by stage, without what was put around them
 } Site;
 
 typedef struct Move {

@@ -7,7 +7,7 @@
     ROW(pivot)                                                                                                         \
     ROW(wavefront)                                                                                                     \
     ROW(team)                                                                                                          \
-    ROW(tasks) \
+    ROW(tasks)                                                                                                         \
     ROW(queue)                                                                                                         \
     ROW(bins)                                                                                                          \
     ROW(leap)                                                                                                          \
@@ -29,7 +29,7 @@
     ROW(collapse)                                                                                                      \
     ROW(tiles)                                                                                                         \
     ROW(swap)                                                                                                          \
-    ROW(cutoff) \
+    ROW(cutoff)                                                                                                        \
     ROW(threshold)
 
 #define DECLARE(name) extern const Move move_##name;

@@ -1,5 +1,5 @@
-// What the files of the `tasks` shape share. A recursive function becomes three: the original under another name, a copy
-// that makes tasks down to some depth and then calls the original, and an entry that starts the threads.
+// What the files of the `tasks` shape share. A recursive function becomes three: the original under another name, a
+// copy that makes tasks down to some depth and then calls the original, and an entry that starts the threads.
 #pragma once
 
 #include "moves/region.h"

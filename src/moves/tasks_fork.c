@@ -95,7 +95,8 @@ static bool frame_matters(const Node *function)
     g_autoptr(GPtrArray) nodes = node_descendants(function);
     EACH (Node, node, nodes) {
         const Decl *variable = node->kind == NODE_NAME || node->kind == NODE_VARIABLE ? node->decl : NULL;
-        if (!variable || variable->scope != SCOPE_LOCAL || (variable->kind == DECL_PARAMETER && variable->type->reference))
+        if (!variable || variable->scope != SCOPE_LOCAL ||
+            (variable->kind == DECL_PARAMETER && variable->type->reference))
             continue;
         TypeKind kind = variable->type->kind;
         bool scalar = kind == TYPE_INTEGER || kind == TYPE_FLOAT || kind == TYPE_POINTER ||
@@ -165,10 +166,11 @@ static char *write_tasks(const Writing *writing)
     }
     GString *code = g_string_new(NULL);
     for (guint i = 0; i + 1 < writing->strands->len; i++) {
-        g_autofree char *task = code_fill(references->len ? "#pragma omp task${clauses}${if}\n{\n\t${references}\n\t${strand}\n}\n"
-                                                          : "#pragma omp task${clauses}${if}\n${strand}\n",
-                                          "clauses", waits ? " default(shared)" : "", "if", condition, "references",
-                                          references->str, "strand", writing->strands->pdata[i], NULL);
+        g_autofree char *task =
+            code_fill(references->len ? "#pragma omp task${clauses}${if}\n{\n\t${references}\n\t${strand}\n}\n"
+                                      : "#pragma omp task${clauses}${if}\n${strand}\n",
+                      "clauses", waits ? " default(shared)" : "", "if", condition, "references", references->str,
+                      "strand", writing->strands->pdata[i], NULL);
         g_string_append(code, task);
     }
     g_string_append_printf(code, "%s\n%s", (const char *)writing->strands->pdata[writing->strands->len - 1],
@@ -194,7 +196,8 @@ static void put_in_place(const Writing *writing, Edits *edits, const char *calls
     EACH (Node, strand, writing->fork)
         declares |= node_statement(strand)->kind == NODE_DECLARATION;
     bool nests = !declares && writing->declarations->len && (file->c89 || first->parent->kind != NODE_BLOCK);
-    g_autofree char *whole = g_strconcat(writing->declarations->str, writing->before->str, calls, writing->after->str, NULL);
+    g_autofree char *whole =
+        g_strconcat(writing->declarations->str, writing->before->str, calls, writing->after->str, NULL);
     if (first == last && !declares) {
         code_replace(edits, first, whole, true);
         return;
@@ -213,7 +216,8 @@ void fork_render(Region *region, const GPtrArray *fork, const Recursion *recursi
 {
     g_autoptr(GString) declarations = g_string_new(NULL), before = g_string_new(NULL), after = g_string_new(NULL);
     g_autoptr(GPtrArray) strands = strings_new();
-    Writing writing = {region, fork, recursion, recursion ? recursion->inner : region->body, declarations, before, after, strands};
+    Writing writing = {region,       fork,   recursion, recursion ? recursion->inner : region->body,
+                       declarations, before, after,     strands};
     if (fork_is_one_statement(fork))
         split_statement(&writing);
     else

@@ -126,7 +126,8 @@ bool recursion_is_possible(const Site *site, const Node *function)
 static void prepend_item(Edits *edits, SourceFile *file, const Token *open, const char *item)
 {
     const Token *next = source_token_after(file, open->span.end);
-    bool is_void = source_token_is(file, next, "void") && source_token_is(file, source_token_after(file, next->span.end), ")");
+    bool is_void =
+        source_token_is(file, next, "void") && source_token_is(file, source_token_after(file, next->span.end), ")");
     g_autofree char *text = g_strconcat("(", item, is_void || source_token_is(file, next, ")") ? "" : ", ", NULL);
     edits_replace(edits, file, (Span){open->span.begin, is_void ? next->span.end : open->span.end}, text);
 }
@@ -204,11 +205,13 @@ static char *write_copy(const Recursion *recursion, const char *arguments)
     const Node *function = recursion->function, *body = node_last(function);
     rename_declaration(recursion->copy, function, recursion->tasks, recursion->depth);
     g_autofree char *header = quote_header(function, recursion->copy);
-    g_autofree char *bottom = code_fill(function->decl->type->kind == TYPE_VOID ? VOID_BOTTOM : BOTTOM, "depth", recursion->depth,
-                  "serial", recursion->serial, "arguments", arguments + MIN(strlen(arguments), strlen(", ")), NULL);
+    g_autofree char *bottom =
+        code_fill(function->decl->type->kind == TYPE_VOID ? VOID_BOTTOM : BOTTOM, "depth", recursion->depth, "serial",
+                  recursion->serial, "arguments", arguments + MIN(strlen(arguments), strlen(", ")), NULL);
     g_autofree char *rest = code_quote_body(body, recursion->copy);
     bool nests = function->file->c89 && node_child(body, 0)->kind == NODE_DECLARATION;
-    return code_fill(nests ? "${header}\n\t${bottom}\n\t{\n\t\t${rest}\n\t}\n}\n" : "${header}\n\t${bottom}\n\t${rest}\n}\n",
+    return code_fill(nests ? "${header}\n\t${bottom}\n\t{\n\t\t${rest}\n\t}\n}\n"
+                           : "${header}\n\t${bottom}\n\t${rest}\n}\n",
                      "header", header, "bottom", bottom, "rest", rest, NULL);
 }
 
@@ -243,7 +246,8 @@ static void declare_members(const Recursion *recursion, const Node *member)
     g_autofree char *first = code_quote(member->file, member->span, serial);
     g_autofree char *second = code_quote(member->file, member->span, tasks);
     g_autofree char *code = g_strdup_printf("%s;\n%s;\n", first, second);
-    add_after(recursion->region->rewrite->edits, member, source_token_after(member->file, member->span.end)->span.end, code);
+    add_after(recursion->region->rewrite->edits, member, source_token_after(member->file, member->span.end)->span.end,
+              code);
 }
 
 void recursion_finish(Recursion *recursion, const char *depth)
@@ -253,7 +257,8 @@ void recursion_finish(Recursion *recursion, const char *depth)
     g_autofree char *arguments = forwarded(recursion);
     g_autofree char *copy = write_copy(recursion, arguments), *entry = write_entry(recursion, depth, arguments);
     g_autofree char *code =
-        code_fill("\n// The same, with its calls as tasks for so many levels.\n${copy}\n\n${entry}\n", "copy", copy, "entry", entry, NULL);
+        code_fill("\n// The same, with its calls as tasks for so many levels.\n${copy}\n\n${entry}\n", "copy", copy,
+                  "entry", entry, NULL);
     rename_declaration(rewrite->edits, function, recursion->serial, NULL);
     add_after(rewrite->edits, function, function->span.end, code);
     if (declaration_in_class(function))

@@ -217,7 +217,8 @@ static void add_total(const Recursion *recursion, const Storage *storage, GStrin
     const Decl *own = variable_of(recursion->region->site, storage);
     const char *all = region_name(recursion->region, "%s_all", own->name);
     g_autofree char *declaration = type_declare(own->type, all);
-    g_autofree char *merge = code_fill(OPERATORS[storage->op].merge, "all", all, "own", own->name, "constant", storage->constant, NULL);
+    g_autofree char *merge =
+        code_fill(OPERATORS[storage->op].merge, "all", all, "own", own->name, "constant", storage->constant, NULL);
     g_string_append_printf(parts[0], "%s = %s;\n", declaration, own->name);
     if (OPERATORS[storage->op].start)
         g_string_append_printf(parts[1], "%s = %s;\n", own->name, OPERATORS[storage->op].start);
@@ -232,7 +233,10 @@ static char *write_work(const Recursion *recursion, const GPtrArray *statements,
     g_autoptr(GPtrArray) jumps = node_loop_jumps(site->statement);
     g_autofree char *work = quote_statements(recursion, statements, lead, statements->len);
     bool nests = site->file->c89 && ((const Node *)statements->pdata[lead])->kind == NODE_DECLARATION;
-    return code_fill(jumps->len ? "do {\n\t${work}\n} while (0);\n" : nests ? "{\n\t${work}\n}\n" : "${work}\n", "work", work, NULL);
+    return code_fill(jumps->len ? "do {\n\t${work}\n} while (0);\n"
+                     : nests    ? "{\n\t${work}\n}\n"
+                                : "${work}\n",
+                     "work", work, NULL);
 }
 
 void spawning_render(const Recursion *recursion)
@@ -244,8 +248,9 @@ void spawning_render(const Recursion *recursion)
                        results = g_string_new(NULL), pointers = g_string_new(NULL), copies = g_string_new(NULL);
     g_autoptr(GPtrArray) variables = copied_variables(site, statements, lead);
     EACH (Decl, variable, variables) {
-        const char *name = variable->type->reference ? task_carry_reference(recursion->region, variable, pointers, start)
-                                                     : variable->name;
+        const char *name = variable->type->reference
+                               ? task_carry_reference(recursion->region, variable, pointers, start)
+                               : variable->name;
         g_string_append_printf(copies, "%s%s%s", variable_index ? ", " : " firstprivate(", name,
                                variable_index + 1 == variables->len ? ")" : "");
     }
@@ -254,9 +259,10 @@ void spawning_render(const Recursion *recursion)
             add_total(recursion, storage, (GString *[]){totals, start, merge, results});
     Span span = {site->statement->span.begin, source_token_before(site->file, site->body->span.begin)->span.end};
     g_autofree char *header = code_quote(site->file, span, recursion->inner);
-    g_autofree char *first = quote_statements(recursion, statements, 0, lead), *work = write_work(recursion, statements, lead);
-    g_autofree char *code = code_fill(LOOP, "totals", totals->str, "header", header, "lead", first, "pointers", pointers->str,
-                                      "copies", copies->str, "start", start->str, "work", work, "merge", merge->str,
-                                      "results", results->str, NULL);
+    g_autofree char *first = quote_statements(recursion, statements, 0, lead),
+                    *work = write_work(recursion, statements, lead);
+    g_autofree char *code =
+        code_fill(LOOP, "totals", totals->str, "header", header, "lead", first, "pointers", pointers->str, "copies",
+                  copies->str, "start", start->str, "work", work, "merge", merge->str, "results", results->str, NULL);
     code_replace(recursion->copy, site->statement, code, true);
 }

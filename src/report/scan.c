@@ -34,7 +34,8 @@ static void append_heading(GString *out, Listing *listing, const Loop *loop, boo
 {
     g_autofree char *file = listing_file(listing, loop->where.file);
     g_autofree char *share = words_share(loop->share);
-    g_string_append_printf(out, "%s:%u:%u: %s in %s", file, loop->where.line, loop->where.column, loop->calls ? "calls" : "loop", loop->function);
+    g_string_append_printf(out, "%s:%u:%u: %s in %s", file, loop->where.line, loop->where.column,
+                           loop->calls ? "calls" : "loop", loop->function);
     if (profiled)
         g_string_append_printf(out, ", %s of the run time", share);
     g_string_append_c(out, '\n');

@@ -68,9 +68,11 @@ bool survey_discover(Survey *survey, const DiscoverRequest *request, GError **er
     EACH (Loop, loop, survey->moves.loops)
         caches_recognize(survey->moves.sources, loop);
     const Options *options = project_options(survey->project);
-    ForkRequest forks = {survey->project, survey->reference, survey->moves.sources,
-                         steering_names_any(options) ? steering_names : NULL, options, options->all, request->seconds};
-    return (request->static_only || discover_forks(&forks, survey->moves.loops, error)) && steering_check(survey, error);
+    ForkRequest forks = {
+        survey->project, survey->reference, survey->moves.sources, steering_names_any(options) ? steering_names : NULL,
+        options,         options->all,      request->seconds};
+    return (request->static_only || discover_forks(&forks, survey->moves.loops, error)) &&
+           steering_check(survey, error);
 }
 
 Loop *survey_find_loop(const Survey *survey, Location typed, const char *option, GError **error)

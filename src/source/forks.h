@@ -1,5 +1,5 @@
-// Forks: heavy calls that follow each other, and so might run side by side. A fork is a GPtrArray of its strands (Node),
-// which are either statements in a row with one such call each, or the calls in one statement.
+// Forks: heavy calls that follow each other, and so might run side by side. A fork is a GPtrArray of its strands
+// (Node), which are either statements in a row with one such call each, or the calls in one statement.
 #pragma once
 
 #include "source/source.h"
