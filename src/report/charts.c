@@ -49,21 +49,27 @@ static void put_bar(GString *html, const char *style, guint column, guint column
              column_middle(column, columns) - width / 2, BOTTOM - base - height, width, height);
 }
 
-void chart_times(GString *html, Speedup speedup)
+static void put_time(GString *html, const char *label, const char *style, double seconds, double most)
 {
-    const double seconds[] = {speedup.baseline_seconds, speedup.seconds};
-    double most = MAX(seconds[0], seconds[1]);
+    g_autofree char *time = words_seconds(seconds);
+    html_put(html,
+             "<svg class=\"times\" width=\"100%%\" height=\"38\"><text y=\"14\">%s: %s</text>"
+             "<rect class=\"%s\" y=\"20\" width=\"%.1f%%\" height=\"12\" rx=\"3\"/></svg>\n",
+             label, time, style, 100 * seconds / most);
+}
+
+void chart_times(GString *html, const Result *result)
+{
+    Speedup speedup = result->speedup;
+    bool both = result->sequential_gain > 0 && result->sequential_gain != 1 && result->winner->plan->loops->len;
+    double between = both ? speedup.baseline_seconds / result->sequential_gain : 0;
+    double most = MAX(MAX(speedup.baseline_seconds, speedup.seconds), between);
     if (!speedup.rounds || most <= 0)
         return;
-    html_put(html, "<svg class=\"times\" width=\"100%%\" height=\"76\" aria-hidden=\"true\">");
-    for (guint i = 0; i < G_N_ELEMENTS(seconds); i++) {
-        g_autofree char *time = words_seconds(seconds[i]);
-        html_put(html,
-                 "<text y=\"%u\">%s: %s</text><rect class=\"%s\" y=\"%u\" width=\"%.1f%%\" height=\"12\" rx=\"3\"/>",
-                 38 * i + 14, i ? "Tuned" : "Original", time, i ? "parallel-work" : "sequential-work", 38 * i + 20,
-                 100 * seconds[i] / most);
-    }
-    html_put(html, "</svg>\n");
+    put_time(html, "Original", "sequential-work", speedup.baseline_seconds, most);
+    if (both)
+        put_time(html, "Without threads", "parallel-idle", between, most);
+    put_time(html, "Tuned", "parallel-work", speedup.seconds, most);
 }
 
 typedef struct {

@@ -3,8 +3,8 @@
 
 #include "model/result.h"
 
-// The original's time beside the tuned program's.
-void chart_times(GString *html, Speedup speedup);
+// The original's time beside the tuned program's, and between them that with only the sequential gain.
+void chart_times(GString *html, const Result *result);
 // Speedup over the original against threads, from the breakdown.
 void chart_speedups(GString *html, const Result *result);
 // The same for a scan: Amdahl's bound if `share` of the time is parallel.

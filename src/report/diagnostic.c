@@ -40,9 +40,14 @@ static const char *raw_line(Listing *listing, Location where)
     if (!lines) {
         g_autofree char *path = g_canonicalize_filename(where.file, listing->root);
         g_autofree char *text = NULL;
+        gsize size = 0;
+        g_file_get_contents(path, &text, &size, NULL);
+        for (gsize i = 0; i < size; i++)
+            if (text[i] == '\0')
+                text[i] = ' ';
         // As for the compiler, a lone CR ends a line too.
         g_auto(GStrv) parts =
-            g_regex_split_simple("\r\n?|\n", g_file_get_contents(path, &text, NULL, NULL) ? text : "", G_REGEX_RAW, 0);
+            g_regex_split_simple("\r\n?|\n", text ? text : "", G_REGEX_RAW, 0);
         lines = strings_new();
         strings_add_all(lines, (const char *const *)parts);
         g_hash_table_insert(listing->files, (gpointer)where.file, lines);

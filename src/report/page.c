@@ -46,34 +46,45 @@ static void put_rows(GString *html, GPtrArray *rows)
     g_ptr_array_unref(rows);
 }
 
-// How many of the parallel loops rest on `evidence`.
+// How many of the changes, to loops and by sequential moves, rest on `evidence`.
 static guint count_evidence(const Result *result, Evidence evidence)
 {
     guint count = 0;
     EACH (const Verdict, verdict, result->verdicts)
         count += verdict->plan && verdict->evidence == evidence;
+    EACH (const MoveVerdict, verdict, result->sequential)
+        count += verdict->kept && verdict->evidence == evidence;
     return count;
 }
 
-// A patch is as sure as its weakest loop. Without loops, `otherwise` is the answer.
+static bool lacks_a_check(const Result *result)
+{
+    const char *races = json_string_value(json_object_get(result->race_check, "outcome"));
+    bool race_free = plan_is_sequential(result->winner->plan) || g_strcmp0(races, "clean") == 0;
+    return result_changed(result) && (!result->guarantee || !race_free);
+}
+
+// A patch is as sure as its weakest change. Without any, `otherwise` is the answer.
 static void begin_sureness(GString *html, const Result *result, const char *otherwise)
 {
     Evidence weakest = EVIDENCE_NONE;
     while (weakest < EVIDENCE_PROVEN && !count_evidence(result, weakest))
         weakest++;
-    bool any = count_evidence(result, weakest) > 0;
-    bool unchecked = result_changed(result) && (!result->guarantee || !result->race_check);
+    bool any = count_evidence(result, weakest) > 0, unchecked = lacks_a_check(result);
     g_autofree char *name = g_strdup(any ? evidence_name(weakest) : otherwise);
     *name = g_ascii_toupper(*name);
-    begin_answer(html, "How sure",
-                 !any                                     ? "plain"
-                 : weakest < EVIDENCE_TESTED || unchecked ? "doubtful"
-                                                          : "good",
-                 g_strconcat(name, unchecked ? ", checks unfinished" : "", NULL));
+    const char *style = weakest < EVIDENCE_TESTED || unchecked ? "doubtful" : any ? "good" : "plain";
+    begin_answer(html, "How sure", style, g_strconcat(name, unchecked ? ", but a check is missing" : "", NULL));
     for (Evidence level = weakest; level <= EVIDENCE_PROVEN; level++) {
-        g_autofree char *loops = words_count(count_evidence(result, level), "loop"), *meaning = words_evidence(level);
-        if (count_evidence(result, level))
+        guint count = 0;
+        EACH (const Verdict, verdict, result->verdicts)
+            count += verdict->plan && verdict->evidence == level;
+        g_autofree char *loops = words_count(count, "loop"), *meaning = words_evidence(level);
+        g_autofree char *moves = words_count(count_evidence(result, level) - count, "sequential move");
+        if (count)
             html_put(html, "<p><b>%s</b> %s.</p>\n", loops, meaning);
+        if (count < count_evidence(result, level))
+            html_put(html, "<p><a href=\"#program\"><b>%s</b></a> %s.</p>\n", moves, evidence_name(level));
     }
 }
 
@@ -89,7 +100,7 @@ static void put_answers(GString *html, const Result *result, const GPtrArray *hu
     html_put(html, "<div class=\"answers\">\n");
     begin_answer(html, "How much faster", faster ? "good" : "plain",
                  changed ? words_ratio(result->speedup.ratio) : g_strdup("No gain"));
-    chart_times(html, result->speedup);
+    chart_times(html, result);
     put_paragraph(html, story_measurement(result));
     put_rows(html, story_gains(result));
     end_section(html);
@@ -121,7 +132,7 @@ static void put_answers(GString *html, const Result *result, const GPtrArray *hu
 
 static void put_program_steps(GString *html, const Plan *plan)
 {
-    html_put(html, "<table>\n<tr><th>Move<th>Where<th>The build needs\n");
+    html_put(html, "<table>\n<tr><th>Kept step<th>Where<th>The build needs\n");
     for (guint i = 0; i < plan->program->len; i++) {
         ProgramStep step = plan_program_step(plan, i);
         g_autofree char *text = step_text(step.step), *needs = words_settings(step.settings);
@@ -134,6 +145,23 @@ static void put_program_steps(GString *html, const Plan *plan)
         html_put(html, "\n");
     }
     html_put(html, "</table>\n");
+}
+
+static void put_program(GString *html, const Result *result)
+{
+    if (!result->sequential->len && !result->winner->plan->program->len && !result->build_commands->len)
+        return;
+    begin_section(html, "program", "Sequential moves and the build");
+    put_rows(html, story_sequential_moves(result));
+    if (result->winner->plan->program->len)
+        put_program_steps(html, result->winner->plan);
+    if (result->build_commands->len) {
+        html_put(html, "<h3>To build the patched program</h3>\n<div class=\"code\" tabindex=\"0\"><div class=\"rows\">");
+        EACH (const char, command, result->build_commands)
+            html_put(html, "<div>%s</div>", command);
+        html_put(html, "</div></div>\n");
+    }
+    end_section(html);
 }
 
 static void put_setting(GString *html, const Result *result)
@@ -182,11 +210,7 @@ char *report_page(const Result *result, Listing *listing, const char *out)
     begin_section(html, "loops", "Loops");
     page_put_loops(html, result, hunks, listing, true);
     end_section(html);
-    if (result->winner->plan->program->len) {
-        begin_section(html, "program", "Changes beyond loops");
-        put_program_steps(html, result->winner->plan);
-        end_section(html);
-    }
+    put_program(html, result);
     if (result->guarantee || result_measured_row(result) >= 0) {
         begin_section(html, "measurements", "Measurements");
         html_put(html, "<div class=\"figures\">\n");

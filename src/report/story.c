@@ -260,14 +260,12 @@ static char *describe_move(const MoveVerdict *verdict)
     return g_string_free(text, FALSE);
 }
 
-static void add_sequential(GPtrArray *rows, const Result *result)
+GPtrArray *story_sequential_moves(const Result *result)
 {
-    if (result_changed(result) && result->parallel_gain > 0 && (result->sequential->len || result->build_commands->len))
-        add_row(rows, "Gain",
-                g_strdup_printf("%.2fx parallel, times %.2fx sequential.", result->parallel_gain,
-                                result->sequential_gain));
+    GPtrArray *rows = g_ptr_array_new_with_free_func((GDestroyNotify)row_free);
     EACH (const MoveVerdict, verdict, result->sequential)
         add_row(rows, verdict->move, describe_move(verdict));
+    return rows;
 }
 
 GPtrArray *story_assurance(const Result *result)
@@ -300,7 +298,10 @@ GPtrArray *story_notes(const Result *result)
 GPtrArray *story_gains(const Result *result)
 {
     GPtrArray *rows = g_ptr_array_new_with_free_func((GDestroyNotify)row_free);
-    add_sequential(rows, result);
+    if (result_changed(result) && result->parallel_gain > 0 && (result->sequential->len || result->build_commands->len))
+        add_row(rows, "Gain",
+                g_strdup_printf("%.2fx parallel, times %.2fx sequential.", result->parallel_gain,
+                                result->sequential_gain));
     int row = result_measured_row(result);
     if (row > 0)
         add_row(rows, "Limited by", g_strdup(breakdown_limit(result->breakdown, (guint)row)));

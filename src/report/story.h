@@ -26,9 +26,10 @@ GPtrArray *story_unlocking(const Verdict *verdict, const Listing *listing);
 // The two together, but only where they are worth a line of a summary. Sentences (char *); often none.
 GPtrArray *story_prospects(const Result *result, const Verdict *verdict, const Listing *listing);
 
-// StoryRows: remarks on the run, how sure the result is, what its speed is made of, and what to do next. `out` is the
-// user's --out.
+// StoryRows: remarks on the run, how sure the result is, what its speed is made of, what became of each
+// sequential move, and what to do next. `out` is the user's --out.
 GPtrArray *story_notes(const Result *result);
 GPtrArray *story_assurance(const Result *result);
 GPtrArray *story_gains(const Result *result);
+GPtrArray *story_sequential_moves(const Result *result);
 GPtrArray *story_next_steps(const Result *result, const char *out);

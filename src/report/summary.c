@@ -56,6 +56,7 @@ char *report_summary(const Result *result, const Listing *listing, const char *o
     append_rows(text, story_notes(result));
     append_rows(text, story_assurance(result));
     append_rows(text, story_gains(result));
+    append_rows(text, story_sequential_moves(result));
     append_rows(text, story_next_steps(result, out));
     g_string_append_printf(text, "%-12s%s\n", "Report", page);
     return g_utf8_make_valid(text->str, -1);

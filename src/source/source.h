@@ -33,7 +33,7 @@ struct SourceFile {
     bool header;         // not a unit's main file
     bool c89;            // built as C89, or written so: no declaration in a `for` or after a statement
     bool openmp;         // its unit is already built with OpenMP
-    const char *newline; // "\n" or "\r\n"
+    const char *newline; // "\n", "\r\n" or "\r"
     const char *indent;  // one level
     bool brace_alone;    // the brace of a statement stands on a line of its own
     bool line_comments;  // comments are written with //

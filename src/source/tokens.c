@@ -30,8 +30,9 @@ static Token convert_token(CXTranslationUnit translation, CXToken token)
 
 void parse_tokens(SourceFile *file, CXTranslationUnit translation, CXFile handle)
 {
+    // For the compiler a lone CR ends a line too.
     for (guint offset = 0; offset <= file->length; offset++)
-        if (offset == 0 || file->text[offset - 1] == '\n')
+        if (offset == 0 || file->text[offset - 1] == '\n' || (file->text[offset - 1] == '\r' && file->text[offset] != '\n'))
             g_array_append_val(file->lines, offset);
 
     CXToken *tokens;
@@ -96,6 +97,8 @@ void parse_style(SourceFile *file)
 {
     const char *line_end = memchr(file->text, '\n', file->length);
     file->newline = line_end && line_end > file->text && line_end[-1] == '\r' ? "\r\n" : "\n";
+    if (!line_end && memchr(file->text, '\r', file->length))
+        file->newline = "\r";
 
     g_autoptr(GHashTable) indents = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) nodes = node_descendants(file->root);

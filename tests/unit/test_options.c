@@ -37,13 +37,14 @@ static void test_ini_as_people_save_it(void)
                                        "args=\xC2\xA0"
                                        "1 2\r\n--args = \"3 4\"  # the larger one\r\nargs = 'a # b' c\r\n"
                                        "abs_tolerance\t= 1e-3 # enough\r\n"
-                                       "ignore = ^time\\s+\\d\r\n"
+                                       "ignore = ^time\\s+\\d\r\ncflags = “-O3 -g”\r"
                                        "allow-races\r\nreverse = yes",
                                        ARGV(NULL), NULL);
     assert_list(options->sources, ARGV("main.c", "src/a.c", "src/b.c"));
     assert_list(options->args, ARGV("1 2", "3 4", "'a # b' c"));
     assert_list(options->ignore, ARGV("^time\\s+\\d"));
     g_assert_cmpfloat(options->abs_tolerance, ==, 1e-3);
+    g_assert_cmpstr(options->cflags, ==, "-O3 -g");
     g_assert_true(options->allow_races);
     g_assert_false(options->reverse); // it belongs to another command
 }
