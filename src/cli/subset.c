@@ -43,10 +43,10 @@ static bool check_places(const Plan *plan, const GPtrArray *texts, const GPtrArr
 
 static Plan *choose_loops(const Plan *plan, const Options *options)
 {
-    Plan *part = plan_new();
+    Plan *part = plan_copy(plan);
     EACH (const LoopPlan, loop, plan->loops)
-        if (!steering_excludes(options, loop->where))
-            plan_set(part, loop_plan_copy(loop));
+        if (steering_excludes(options, loop->where))
+            plan_remove(part, loop->where);
     return part;
 }
 
@@ -123,7 +123,7 @@ char *subset_prepare(const Options *options, const char *out, GError **error)
     g_autoptr(Plan) part = choose_loops(plan, options);
     if (part->loops->len == plan->loops->len)
         return g_strdup(out);
-    if (part->loops->len == 0) {
+    if (plan_is_empty(part)) {
         g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED,
                     "--skip and --only leave none of the patch's loops, so no file was touched");
         return NULL;
@@ -132,8 +132,6 @@ char *subset_prepare(const Options *options, const char *out, GError **error)
     g_autofree char *subset = g_build_filename(out, SAVED_SUBSET, NULL), *in_effect = saved_in_effect(out);
     if (g_str_equal(in_effect, subset) && holds_plan(subset, part))
         return g_steal_pointer(&subset);
-    if (plan->program->len)
-        progress_warn("a subset has loops only; to keep the sequential moves, give these options to heddle tune");
     g_autoptr(Options) reopened =
         check_unpatched(result, out, error) ? options_for_subset(result, out, options, error) : NULL;
     return reopened && check_and_deliver(reopened, part, subset, error) ? g_steal_pointer(&subset) : NULL;

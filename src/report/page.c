@@ -91,7 +91,8 @@ static void begin_sureness(GString *html, const Result *result, const char *othe
 static char *describe_size(const GPtrArray *hunks, guint file_count)
 {
     g_autofree char *added = words_count(hunks_count(hunks, '+'), "line"), *files = words_count(file_count, "file");
-    return g_strdup_printf("It adds %s and removes %u, in %s.", added, hunks_count(hunks, '-'), files);
+    g_autofree char *removed = g_strdup_printf("%u", hunks_count(hunks, '-'));
+    return g_strdup_printf("It adds %s and removes %s, in %s.", added, hunks_count(hunks, '-') ? removed : "none", files);
 }
 
 static void put_answers(GString *html, const Result *result, const GPtrArray *hunks, const char *out)

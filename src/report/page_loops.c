@@ -192,7 +192,7 @@ void page_put_loops(GString *html, const Result *result, const GPtrArray *hunks,
     const char *parallel = result_changed(result) ? "Now parallel" : "Can run in parallel";
     if (profiled) {
         html_put(html, "<p class=\"soft\">Width is the share of the original's run time, calls included. Each loop "
-                       "lies below the one that it runs in, and leads to its source. With ~, its time is divided among "
+                       "lies below the one that it runs in, and leads to its source. A share marked ~ is divided among "
                        "its callers by estimate.</p>\n");
         flame_put(html, result->verdicts, listing);
         html_put(html,

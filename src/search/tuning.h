@@ -17,7 +17,7 @@ typedef struct {
 Tuning *tuning_run(const Options *options, GError **error);
 // The same, with what `journal` recalls.
 Tuning *tuning_resume(const Options *options, Journal *journal, GError **error);
-// Searches nothing, and puts the loops of `plan`, from an earlier tuning, through the checks as a forced plan.
+// Searches nothing, and puts `plan`, from an earlier tuning, through the checks as a forced plan.
 Tuning *tuning_check(const Options *options, const Plan *plan, GError **error);
 void tuning_free(Tuning *tuning);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tuning, tuning_free)

@@ -135,6 +135,82 @@ REPORT_TEST(users_text_stays_text)
     json_decref(json);
 }
 
+static Loop *add_loop(Fixture *fixture, unsigned line, double share)
+{
+    Loop *loop = loop_new(at(line, 1), "f");
+    loop->share = share;
+    g_ptr_array_add(fixture->result->verdicts, verdict_new(loop, OUTCOME_SMALL));
+    return loop;
+}
+
+REPORT_TEST(the_chart_divides_a_shared_callee_and_survives_recursion)
+{
+    fixture->loop->share = 0.6;
+    g_autoptr(Loop) other = add_loop(fixture, 3, 0.3), callee = add_loop(fixture, 4, 0.45);
+    g_ptr_array_add(other->parents, other);
+    g_ptr_array_add(callee->parents, fixture->loop);
+    g_ptr_array_add(callee->parents, other);
+    g_autofree char *page = report_page(fixture->result, fixture->listing, "out");
+    assert_holds(page, "x=\"60.00%\" y=\"30\" width=\"30.00%\"");
+    assert_holds(page, "x=\"0.00%\" y=\"60\" width=\"30.00%\"");
+    assert_holds(page, "x=\"60.00%\" y=\"60\" width=\"15.00%\"");
+    g_assert_null(strstr(page, "y=\"90\""));
+    assert_holds(page, "--force a.c:4=parallel");
+}
+
+REPORT_TEST(a_loop_shows_only_its_own_changes)
+{
+    deliver(fixture, "--- a/a.c\n+++ b/a.c\n@@ -1,9 +1,9 @@\n one\n+near\n two\n 3\n 4\n 5\n 6\n 7\n--- far\n nine\n");
+    fixture->verdict->plan = loop_plan_new(fixture->loop->where);
+    fixture->verdict->outcome = OUTCOME_PARALLEL;
+    g_autofree char *page = report_page(fixture->result, fixture->listing, "out");
+    g_auto(GStrv) parts = g_strsplit(page, "id=\"patch\"", 2);
+    assert_holds(parts[0], "+near");
+    g_assert_null(strstr(parts[0], "-- far"));
+    assert_holds(parts[1], "<div class=\"gone\">--- far</div>");
+    assert_holds(page, "It adds 1 line and removes 1");
+    assert_holds(page, "but a check is missing");
+}
+
+REPORT_TEST(the_charts_mark_predictions_and_misses)
+{
+    Result *result = fixture->result;
+    deliver(fixture, "");
+    result->breakdown = g_array_new(FALSE, FALSE, sizeof(BreakdownRow));
+    g_array_append_vals(result->breakdown, (BreakdownRow[]){{1, false, 1, 0, 0, 1, 0}, {2, false, 0.5, 0, 0, 1, 0}}, 2);
+    breakdown_predict(result->breakdown, 4);
+    result->guarantee = guarantee_new();
+    result->guarantee->method = "wald";
+    result->guarantee->runs = 4;
+    result->guarantee->passed = 3;
+    const GuaranteeRun runs[] = {{0, true, 1, 0}, {0, true, 1, 2e-12}, {0, true, 1, 3e-12}, {0, false, 1, 0.05}};
+    g_array_append_vals(result->guarantee->samples, runs, G_N_ELEMENTS(runs));
+    g_autofree char *page = report_page(result, fixture->listing, "out");
+    const char *const columns[][2] = {{"1", "0.80x"}, {"2", "1.60x"}, {"4\\*", "3.20x"}, {"0", "1"}, {"≤1e-10", "2"}, {"≤1e0", "1"}};
+    for (gsize i = 0; i < G_N_ELEMENTS(columns); i++) {
+        g_autofree char *pattern = g_strdup_printf(">%s</text><text[^>]*>%s<", columns[i][0], columns[i][1]);
+        g_assert_true(g_regex_match_simple(pattern, page, 0, 0));
+    }
+    assert_holds(page, "The 1 in red missed your bound");
+}
+
+REPORT_TEST(sequential_moves_show_their_gain_and_their_build)
+{
+    Result *result = fixture->result;
+    deliver(fixture, "");
+    ProgramStep step = {.step = step_make("flags", NULL, "O3"), .settings.flags = "-O3"};
+    g_array_append_val(result->winner->plan->program, step);
+    plan_set(result->winner->plan, loop_plan_new(fixture->loop->where));
+    result->parallel_gain = 1.28;
+    result->sequential_gain = 1.25;
+    g_ptr_array_add(result->build_commands, g_strdup("cc -O3 'a<b.c'"));
+    g_autofree char *page = report_page(result, fixture->listing, "out");
+    assert_holds(page, "1.28x parallel, times 1.25x sequential");
+    assert_holds(page, "Without threads: 640 ms");
+    assert_holds(page, "<code>flags:O3</code>");
+    assert_holds(page, "<div>cc -O3 &apos;a&lt;b.c&apos;</div>");
+}
+
 static void add_storage(Loop *loop, const char *name, Role role)
 {
     Storage *storage = storage_new(path_new(ROOT_LOCAL, name));
@@ -168,6 +244,10 @@ int main(int argc, char **argv)
     ADD(an_open_hazard_shows_the_gain_and_the_way_to_it);
     ADD(races_and_missing_checks_are_stated);
     ADD(users_text_stays_text);
+    ADD(the_chart_divides_a_shared_callee_and_survives_recursion);
+    ADD(a_loop_shows_only_its_own_changes);
+    ADD(the_charts_mark_predictions_and_misses);
+    ADD(sequential_moves_show_their_gain_and_their_build);
     ADD(annotations_name_inputs_and_outputs);
     return g_test_run();
 }
