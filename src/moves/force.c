@@ -1,14 +1,21 @@
 // --force: plans that the user dictates.
 #include "base/each.h"
 #include "base/error.h"
+#include "base/strings.h"
 #include "moves/move.h"
 
-static char *move_names(void)
+// `typed` is NULL if the text names no move at all.
+static void reject_force(const char *text, const char *typed, GError **error)
 {
-    GString *names = g_string_new(NULL);
+    g_autoptr(GPtrArray) names = strings_new();
     for (const Move *const *move = moves_all(); *move; move++)
-        g_string_append_printf(names, "%s%s", names->len ? ", " : "", (*move)->name);
-    return g_string_free(names, false);
+        strings_add(names, (*move)->name);
+    const char *nearest = typed ? strings_nearest(names, typed) : NULL;
+    g_autofree char *list = g_strjoinv(", ", (GStrv)strings_vector(names));
+    g_autofree char *hint = nearest ? g_strdup_printf("; did you mean %s?", nearest) : g_strdup("");
+    g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_USAGE,
+                "--force %s: expected FILE:LINE=MOVE[(VARIABLE)][:ARGUMENT], where MOVE is one of %s%s", text, list,
+                hint);
 }
 
 bool force_parse(const char *text, Force *force, GError **error)
@@ -18,9 +25,7 @@ bool force_parse(const char *text, Force *force, GError **error)
     g_auto(GStrv) parts = g_regex_split(form, text, 0);
     guint count = g_strv_length(parts);
     if (count < 5 || !move_find(parts[3])) {
-        g_autofree char *names = move_names();
-        g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_USAGE,
-                    "--force %s: expected FILE:LINE=MOVE[(VARIABLE)][:ARGUMENT], where MOVE is one of %s", text, names);
+        reject_force(text, count < 5 ? NULL : parts[3], error);
         return false;
     }
     force->where = (Location){g_intern_string(parts[1]), (unsigned)g_ascii_strtoull(parts[2], NULL, 10), 0};

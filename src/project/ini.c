@@ -8,7 +8,7 @@
 #include "project/option_table.h"
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
-#define NO_BREAK_SPACE "\xC2\xA0" // comes along when a line is copied from a web page
+#define NO_BREAK_SPACE "\xC2\xA0"      // comes along when a line is copied from a web page
 #define CURLY_QUOTED "“((?:(?!”).)*)”" // likewise, or from a word processor
 
 void ini_add(json_t *settings, const char *name, const char *value)
@@ -21,8 +21,9 @@ void ini_add(json_t *settings, const char *name, const char *value)
 // The value without a comment after it, and without quotes around the whole of it. Inside quotes a # is text.
 static char *bare_value(const char *text)
 {
-    g_autoptr(GRegex) pattern = g_regex_new(
-        "^\\s*(?|\"([^\"]*)\"|'([^']*)'|" CURLY_QUOTED "|((?:\"[^\"]*\"|'[^']*'|.)*?))(?:\\s+#.*|\\s*)$", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) pattern =
+        g_regex_new("^\\s*(?|\"([^\"]*)\"|'([^']*)'|" CURLY_QUOTED "|((?:\"[^\"]*\"|'[^']*'|.)*?))(?:\\s+#.*|\\s*)$",
+                    G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     return g_regex_match(pattern, text, 0, &match) ? g_match_info_fetch(match, 1) : g_strdup(text);
 }

@@ -46,8 +46,7 @@ static const char *raw_line(Listing *listing, Location where)
             if (text[i] == '\0')
                 text[i] = ' ';
         // As for the compiler, a lone CR ends a line too.
-        g_auto(GStrv) parts =
-            g_regex_split_simple("\r\n?|\n", text ? text : "", G_REGEX_RAW, 0);
+        g_auto(GStrv) parts = g_regex_split_simple("\r\n?|\n", text ? text : "", G_REGEX_RAW, 0);
         lines = strings_new();
         strings_add_all(lines, (const char *const *)parts);
         g_hash_table_insert(listing->files, (gpointer)where.file, lines);

@@ -211,7 +211,7 @@ static void put_legend(GString *html, const Excerpt *excerpt)
                  role_name(dependence->storage->role), dependence->count ? "seen " : "found by analysis",
                  dependence->count ? times : "");
         if (dependence->distance)
-            html_put(html, "; shortest distance %" G_GUINT64_FORMAT, dependence->distance);
+            html_put(html, "; distance %" G_GUINT64_FORMAT, dependence->distance);
         html_put(html, ".</span>\n");
     }
     if (excerpt->unshown)

@@ -92,7 +92,8 @@ static char *describe_size(const GPtrArray *hunks, guint file_count)
 {
     g_autofree char *added = words_count(hunks_count(hunks, '+'), "line"), *files = words_count(file_count, "file");
     g_autofree char *removed = g_strdup_printf("%u", hunks_count(hunks, '-'));
-    return g_strdup_printf("It adds %s and removes %s, in %s.", added, hunks_count(hunks, '-') ? removed : "none", files);
+    return g_strdup_printf("It adds %s and removes %s, in %s.", added, hunks_count(hunks, '-') ? removed : "none",
+                           files);
 }
 
 static void put_answers(GString *html, const Result *result, const GPtrArray *hunks, const char *out)
@@ -157,7 +158,8 @@ static void put_program(GString *html, const Result *result)
     if (result->winner->plan->program->len)
         put_program_steps(html, result->winner->plan);
     if (result->build_commands->len) {
-        html_put(html, "<h3>To build the patched program</h3>\n<div class=\"code\" tabindex=\"0\"><div class=\"rows\">");
+        html_put(html,
+                 "<h3>To build the patched program</h3>\n<div class=\"code\" tabindex=\"0\"><div class=\"rows\">");
         EACH (const char, command, result->build_commands)
             html_put(html, "<div>%s</div>", command);
         html_put(html, "</div></div>\n");

@@ -299,9 +299,9 @@ GPtrArray *story_gains(const Result *result)
 {
     GPtrArray *rows = g_ptr_array_new_with_free_func((GDestroyNotify)row_free);
     if (result_changed(result) && result->parallel_gain > 0 && (result->sequential->len || result->build_commands->len))
-        add_row(rows, "Gain",
-                g_strdup_printf("%.2fx parallel, times %.2fx sequential.", result->parallel_gain,
-                                result->sequential_gain));
+        add_row(
+            rows, "Gain",
+            g_strdup_printf("%.2fx parallel, times %.2fx sequential.", result->parallel_gain, result->sequential_gain));
     int row = result_measured_row(result);
     if (row > 0)
         add_row(rows, "Limited by", g_strdup(breakdown_limit(result->breakdown, (guint)row)));

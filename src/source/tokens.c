@@ -32,7 +32,8 @@ void parse_tokens(SourceFile *file, CXTranslationUnit translation, CXFile handle
 {
     // For the compiler a lone CR ends a line too.
     for (guint offset = 0; offset <= file->length; offset++)
-        if (offset == 0 || file->text[offset - 1] == '\n' || (file->text[offset - 1] == '\r' && file->text[offset] != '\n'))
+        if (offset == 0 || file->text[offset - 1] == '\n' ||
+            (file->text[offset - 1] == '\r' && file->text[offset] != '\n'))
             g_array_append_val(file->lines, offset);
 
     CXToken *tokens;

@@ -25,7 +25,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Run, run_clear)
 // Its candidate has the text `source`.
 static Run run_open(const char *source)
 {
-    Run run = {journal_open(out, options), g_ptr_array_new_with_free_func((GDestroyNotify)candidate_free), candidate_new(1, plan_new())};
+    Run run = {journal_open(out, options), g_ptr_array_new_with_free_func((GDestroyNotify)candidate_free),
+               candidate_new(1, plan_new())};
     g_ptr_array_add(run.field, candidate_new(0, plan_new()));
     g_ptr_array_add(run.field, run.candidate);
     g_autoptr(GBytes) after = g_bytes_new(source, strlen(source));

@@ -186,7 +186,8 @@ REPORT_TEST(the_charts_mark_predictions_and_misses)
     const GuaranteeRun runs[] = {{0, true, 1, 0}, {0, true, 1, 2e-12}, {0, true, 1, 3e-12}, {0, false, 1, 0.05}};
     g_array_append_vals(result->guarantee->samples, runs, G_N_ELEMENTS(runs));
     g_autofree char *page = report_page(result, fixture->listing, "out");
-    const char *const columns[][2] = {{"1", "0.80x"}, {"2", "1.60x"}, {"4\\*", "3.20x"}, {"0", "1"}, {"≤1e-10", "2"}, {"≤1e0", "1"}};
+    const char *const columns[][2] = {{"1", "0.80x"}, {"2", "1.60x"},  {"4\\*", "3.20x"},
+                                      {"0", "1"},     {"≤1e-10", "2"}, {"≤1e0", "1"}};
     for (gsize i = 0; i < G_N_ELEMENTS(columns); i++) {
         g_autofree char *pattern = g_strdup_printf(">%s</text><text[^>]*>%s<", columns[i][0], columns[i][1]);
         g_assert_true(g_regex_match_simple(pattern, page, 0, 0));
