@@ -96,6 +96,7 @@ static void merge_path(Storage *own, const Storage *other)
         if (own->arrays->len)
             g_ptr_array_add(own->arrays, path_copy(array));
     own->overwritten &= other->overwritten;
+    own->in_register |= other->in_register;
     own->aliased |= other->aliased;
     own->live_out |= other->live_out;
     own->in_callee |= other->in_callee;

@@ -39,7 +39,7 @@ Storage *conclusion_storage(Conclusion *conclusion, const Group *group)
     storage->value = value_kind(group->name->type);
     storage->size = group->name->type ? (unsigned)group->name->type->size : 0;
     storage->aliased = !group->name->exact && storage->path->kind != ROOT_LIBRARY;
-    storage->ran = !group->effects->len;
+    storage->ran = storage->in_register = !group->effects->len;
     EACH (Effect, effect, group->effects) {
         Access *access = conclusion_access(conclusion, effect->touch.site, effect->writes);
         storage->ran |= access->writes && access->ran;

@@ -60,6 +60,7 @@ struct Storage {
     bool live_out;       // its value after the loop may be read
     bool always_written; // the last iteration leaves all of its final value, so copying that out is exact
     bool overwritten;    // ROLE_DISJOINT: the loop never reads it, and no value decides which elements it writes
+    bool in_register;    // `accesses` then lists only the writes that reach the end of an iteration, and one read
     bool in_callee;      // a callee names the root itself (a global or a static), so a data-sharing clause misses it
     bool aliased;        // the loop may also reach it by another path, so rebinding this one is not enough
     bool steers;         // its value is used as an address, an index or a size somewhere in the program

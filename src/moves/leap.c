@@ -53,11 +53,11 @@ static const Storage *find_state(const Loop *loop)
 static bool looks_congruential(const Site *site, const Storage *state)
 {
     bool multiplies = false;
-    EACH (Dependence, dependence, site->loop->dependences) {
-        const Node *use =
-            dependence->storage == state ? sources_node(site->context->sources, dependence->to->where) : NULL;
-        const Node *statement = use ? node_statement(use) : NULL;
-        g_autoptr(GPtrArray) nodes = statement ? node_descendants(statement) : g_ptr_array_new();
+    EACH (Access, access, state->accesses) {
+        const Node *write = access->writes ? sources_node(site->context->sources, access->where) : NULL;
+        const Node *statement = write ? node_statement(write) : NULL;
+        g_autoptr(GPtrArray) nodes =
+            statement && !node_is_loop(statement) ? node_descendants(statement) : g_ptr_array_new();
         EACH (Node, node, nodes) {
             if (node->kind == NODE_INDEX || (node->op && node->op[0] == '^'))
                 return false;

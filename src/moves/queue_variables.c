@@ -29,7 +29,7 @@ static bool seen_in_callee(const Storage *storage)
 static bool is_in_memory(const Flow *flow, const Datum *datum)
 {
     const Storage *storage = datum->storage;
-    if (!storage)
+    if (!storage || storage->in_register)
         return false;
     EACH (Access, access, storage->accesses)
         if (queue_is_misplaced(flow, datum, access))
