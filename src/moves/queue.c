@@ -256,11 +256,24 @@ static bool sums_floats(const Loop *loop)
     return false;
 }
 
+// A time-step loop this large is left to the loops inside it. Searching its stages would take many seconds.
+static bool is_untraced_driver(const Loop *loop)
+{
+    enum { MOST_ACCESSES = 2000 };
+    guint accesses = 0;
+    EACH (Storage, storage, loop->storage)
+        accesses += storage->accesses->len;
+    return !loop->traced && accesses > MOST_ACCESSES;
+}
+
 static void offer_queue(const Site *site, GPtrArray *offers)
 {
     // Beside a plain parallel loop, a queue is only the way out if reordering a sum changes the output too much.
-    const guint others = offers->len;
-    if (others && !sums_floats(site->loop))
+    const guint before = offers->len;
+    bool others = false;
+    EACH (Offer, offer, offers)
+        others |= g_str_equal(offer->shape.move, "parallel");
+    if ((others && !sums_floats(site->loop)) || is_untraced_driver(site->loop))
         return;
     g_autoptr(Split) strips = split_new(site, NULL);
     offer_split(strips, NULL, others ? 0.5 : 1, offers);
@@ -273,7 +286,7 @@ static void offer_queue(const Site *site, GPtrArray *offers)
         g_autoptr(Split) streams = split_new(site, "streams");
         offer_split(streams, "streams", 1, offers);
     }
-    if (!offers->len)
+    if (offers->len == before)
         queue_explain(strips->first);
 }
 
