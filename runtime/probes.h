@@ -35,6 +35,9 @@ void heddle_probe_leave(const int *probe);
     (heddle_probes[probe].value == (__INT64_TYPE__)(expression)                                                        \
          ? (void)heddle_probes[probe].count++                                                                          \
          : heddle_probe_change(probe, (__INT64_TYPE__)(expression)))
+/* All floating-point values that are not small whole numbers share one bin. */
+#define HEDDLE_PROBE_WHOLE(probe, real)                                                                                \
+    HEDDLE_PROBE_VALUE(probe, (real) > -1e6 && (real) < 1e6 && (real) == (int)(real) ? (int)(real) : -__INT64_MAX__ - 1)
 #define HEDDLE_PROBE_NAME(function) heddle_probe_name(#function, (__INT64_TYPE__)(function))
 #define HEDDLE_PROBE_REGION(probe)                                                                                     \
     const int heddle_region __attribute__((cleanup(heddle_probe_leave))) = heddle_probe_enter(probe)

@@ -36,6 +36,8 @@ char *specialize_constant(const Node *use, const char *value)
     gint64 number, lowest = type->size < 8 ? G_MININT32 : G_MININT64;
     if (!g_ascii_string_to_signed(value, 10, lowest + 1, G_MAXINT64, &number, NULL))
         return NULL;
+    if (type->kind == TYPE_FLOAT)
+        return number ? g_strdup_printf(number < 0 ? "(%s.0%s)" : "%s.0%s", value, type->size == 4 ? "f" : "") : NULL;
     if (type->is_bool && use->file->cxx)
         return g_strdup(number ? "true" : "false");
     // A narrow bit-field is promoted to int, whatever its type.
@@ -155,7 +157,7 @@ static char *write_check(Rewrite *rewrite, const Clone *clone)
 static char *quote(const Node *stretch, Edits *edits)
 {
     g_autoptr(Edits) inside = edits_split(edits, stretch);
-    return node_is_loop(stretch) ? code_quote_statement(stretch, inside) : code_quote_body(stretch, inside);
+    return operand_is_body(stretch) ? code_quote_body(stretch, inside) : code_quote_statement(stretch, inside);
 }
 
 static void write_clone(Rewrite *rewrite, const Clone *clone, Edits *edits)
@@ -165,7 +167,7 @@ static void write_clone(Rewrite *rewrite, const Clone *clone, Edits *edits)
     bool several = clone->steps->len > 1;
     g_autofree char *code = code_fill(template, "values", several ? "values" : "value", "them", several ? "them" : "it",
                                       "check", check, "fast", clone->fast, "general", general, NULL);
-    if (node_is_loop(stretch)) {
+    if (!operand_is_body(stretch)) {
         code_replace(edits, stretch, code, false);
         return;
     }
@@ -179,8 +181,11 @@ static void write_clone(Rewrite *rewrite, const Clone *clone, Edits *edits)
 static const Node *find_stretch(Sources *sources, Location where)
 {
     const Node *function = sources_function(sources, where);
-    return function && location_equal(node_last(function)->where, where) ? node_last(function)
-                                                                         : sources_loop(sources, where, NULL);
+    g_autoptr(GPtrArray) nodes = function ? node_descendants(node_last(function)) : g_ptr_array_new();
+    EACH (const Node, node, nodes)
+        if (location_equal(node->where, where) && (operand_is_body(node) || node_statement(node) == node))
+            return operand_stretch_is_free(sources, node) ? node : NULL;
+    return NULL;
 }
 
 static GPtrArray *gather_clones(const Plan *plan, Rewrite *rewrite)

@@ -6,6 +6,8 @@
 
 // More than this would not be reviewed twice.
 #define LONGEST_STRETCH_LINES 120
+// Below this, the loops do not show where the time goes: the program recurses.
+#define LEAST_LOOP_SHARE 0.7
 
 static bool is_constexpr(const Node *function)
 {
@@ -32,9 +34,21 @@ static void add_callees(Sources *sources, GPtrArray *functions, const Node *code
             add_function(functions, sources_definition(sources, node->decl));
 }
 
+static const Node *find_main(Sources *sources)
+{
+    g_autoptr(GPtrArray) files = sources_all_files(sources);
+    EACH (const SourceFile, file, files)
+        EACH (const Node, node, file->root->children)
+            if (node->kind == NODE_FUNCTION && node->decl->node == node && g_str_equal(node->name, "main"))
+                return node;
+    return NULL;
+}
+
 GPtrArray *operands_hot_functions(const MoveContext *context)
 {
     GPtrArray *functions = g_ptr_array_new();
+    if (loops_share(context->loops) < LEAST_LOOP_SHARE)
+        add_function(functions, find_main(context->sources));
     EACH (const Loop, loop, context->loops) {
         const Node *statement = loop->share >= LOOP_HOT_SHARE ? sources_loop(context->sources, loop->where, NULL) : NULL;
         if (statement)
@@ -100,6 +114,9 @@ static OperandRole role_of(const Node *node)
     const Node *user = node->parent;
     if (is_callee(node))
         return OPERAND_CALLEE;
+    if (user->kind == NODE_CALL && node == node_child(user, 2) && user->decl && !user->decl->node &&
+        (g_str_equal(user->name, "pow") || g_str_equal(user->name, "powf")))
+        return OPERAND_EXPONENT;
     if (is_condition(node))
         return node_is_loop(user) ? OPERAND_BOUND : OPERAND_FLAG;
     if (user->kind == NODE_PAREN || user->kind == NODE_CAST || node_is(user, NODE_UNARY, "-") ||
@@ -133,6 +150,11 @@ static bool holds_directive(const Node *node)
     return false;
 }
 
+bool operand_is_body(const Node *stretch)
+{
+    return stretch->kind == NODE_BLOCK && stretch->parent->kind == NODE_FUNCTION;
+}
+
 bool operand_stretch_is_free(Sources *sources, const Node *stretch)
 {
     const SourceFile *file = stretch->file;
@@ -141,6 +163,9 @@ bool operand_stretch_is_free(Sources *sources, const Node *stretch)
         return false;
     if (source_directive_is(file, source_token_before(file, stretch->span.begin), "pragma"))
         return false;
+    for (const Node *outer = stretch->parent; outer; outer = outer->parent)
+        if (outer->in_macro)
+            return false;
     g_autoptr(GPtrArray) nodes = node_descendants(stretch);
     EACH (const Node, node, nodes)
         if (node->kind == NODE_LABEL || (node->kind == NODE_VARIABLE && node->decl->scope == SCOPE_STATIC) ||
@@ -167,7 +192,7 @@ static const Node *stretch_of(const MoveContext *context, Effects *effects, cons
     for (const Node *node = use->parent; node->kind != NODE_FUNCTION && node->kind != NODE_LAMBDA;
          node = node->parent) {
         // A function's body is for what stands outside its loops.
-        if (!node_is_loop(node) && (node->parent->kind != NODE_FUNCTION || node->kind != NODE_BLOCK || stretch))
+        if (!node_is_loop(node) && (!operand_is_body(node) || stretch))
             continue;
         if (source_location(node->file, node->span.end).line - node->where.line > LONGEST_STRETCH_LINES ||
             !is_invariant(effects, use, node))
@@ -175,12 +200,18 @@ static const Node *stretch_of(const MoveContext *context, Effects *effects, cons
         if (operand_stretch_is_free(context->sources, node))
             stretch = node;
     }
-    return stretch;
+    const Node *own = node_statement(use);
+    bool simple = (own->kind == NODE_RETURN || node_is_expression(own)) && !node_is_expression(own->parent->parent);
+    return !stretch && simple && is_invariant(effects, use, own) && operand_stretch_is_free(context->sources, own)
+               ? own
+               : stretch;
 }
 
 static bool has_usable_type(const Node *node)
 {
     const Type *type = node->type;
+    if (type->kind == TYPE_FLOAT)
+        return type->size <= 8;
     return type->kind == TYPE_INTEGER ? type->size > 0 && type->size <= 8
                                       : type->kind == TYPE_POINTER && type->element->kind == TYPE_FUNCTION;
 }
@@ -189,7 +220,10 @@ static void add_operand(GPtrArray *operands, Operand operand, const Node *effect
 {
     operand.effect = effect;
     operand.role = role_of(effect);
-    if (operand.role != OPERAND_ROLES && (operand.role == OPERAND_CALLEE) == (effect->type->kind == TYPE_POINTER))
+    bool suits = operand.use->type->kind == TYPE_FLOAT
+                     ? operand.role == OPERAND_EXPONENT
+                     : (operand.role == OPERAND_CALLEE) == (effect->type->kind == TYPE_POINTER);
+    if (operand.role != OPERAND_ROLES && suits)
         g_ptr_array_add(operands, g_memdup2(&operand, sizeof operand));
 }
 
@@ -202,7 +236,7 @@ GPtrArray *operands_find(const MoveContext *context, Effects *effects, const Nod
         bool copied = user->kind == NODE_VARIABLE && user->initialized && !node_changes(function, user->decl);
         Operand operand = {.use = use, .text = has_usable_type(use) ? operand_text(use) : NULL};
         if (!operand.text || (!copied && role_of(use) == OPERAND_ROLES) ||
-            !(operand.stretch = stretch_of(context, effects, use)))
+            !(operand.stretch = stretch_of(context, effects, use)) || !operand_evidence(effects, use, operand.stretch))
             continue;
         add_operand(operands, operand, use);
         g_autoptr(GPtrArray) copies = copied ? node_uses(operand.stretch, user->decl) : g_ptr_array_new();
@@ -227,7 +261,9 @@ static bool evaluates(const Node *code, const Node *step, bool followed)
 // first statement, or, if it cannot have changed since, earlier in the function.
 static bool is_met(const Node *step, const Node *stretch, bool followed)
 {
-    const Node *first = stretch->kind == NODE_DO ? NULL : node_child(stretch, stretch->kind == NODE_FOR);
+    const Node *first = node_is_expression(stretch) ? stretch
+                        : stretch->kind == NODE_DO  ? NULL
+                                                    : node_child(stretch, stretch->kind == NODE_FOR);
     if (first && stretch->kind != NODE_RANGE_FOR && evaluates(first, step, followed))
         return true;
     if (followed && (step->decl->scope != SCOPE_LOCAL || node_changes(node_enclosing(step, NODE_FUNCTION), step->decl)))
@@ -256,16 +292,19 @@ void operand_add_pointer_tests(const Node *use, const Node *stretch, GPtrArray *
 
 Evidence operand_evidence(const Effects *effects, const Node *use, const Node *stretch)
 {
+    Evidence evidence = EVIDENCE_GUARDED;
     for (const Node *step = use; step && step->kind != NODE_THIS; step = base_of(step)) {
         const Decl *decl = step->decl;
         bool unset = decl->kind == DECL_VARIABLE && decl->scope == SCOPE_LOCAL && !decl->node->initialized &&
                      !is_met(step, stretch, false);
         bool stale = step != use && may_be_null(step, stretch) &&
                      (decl->scope != SCOPE_LOCAL || effects_steps_over(effects, step->type->element));
+        if (unset && step != use)
+            return EVIDENCE_NONE;
         if (unset || stale)
-            return EVIDENCE_TESTED;
+            evidence = EVIDENCE_TESTED;
     }
-    return EVIDENCE_GUARDED;
+    return evidence;
 }
 
 const Decl *operand_callee(const Effects *effects, const char *name)

@@ -52,7 +52,8 @@ static void add_values(Placer *placer, GString *code, const Node *stretch)
         operand_add_pointer_tests(operand->use, stretch, tests);
         EACH (const char, test, tests)
             g_string_append_printf(code, "if (%s) ", test);
-        g_string_append_printf(code, "HEDDLE_PROBE_VALUE(%d, %s); ", probe, operand->text);
+        g_string_append_printf(code, "HEDDLE_PROBE_%s(%d, %s); ",
+                               operand->use->type->kind == TYPE_FLOAT ? "WHOLE" : "VALUE", probe, operand->text);
         placer->pointers |= pointer;
     }
 }
@@ -79,7 +80,7 @@ static bool is_block(const Placer *placer, const Node *node)
 static void place(Placer *placer, const Node *node)
 {
     g_autoptr(GString) code = g_string_new(NULL);
-    bool body = node->parent->kind == NODE_FUNCTION;
+    bool body = operand_is_body(node);
     if (node->in_macro || node->kind == NODE_RECORD)
         return;
     if (node_is_loop(node)) {

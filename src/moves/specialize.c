@@ -10,7 +10,7 @@ static const double role_seconds[OPERAND_ROLES] = {[OPERAND_DIVISOR] = 2e-9,
                                                    [OPERAND_BOUND] = 0.25e-9,
                                                    [OPERAND_FLAG] = 0.3e-9,
                                                    [OPERAND_FACTOR] = 0.1e-9,
-                                                   [OPERAND_CALLEE] = 1.2e-9};
+                                                   [OPERAND_EXPONENT] = 12e-9, [OPERAND_CALLEE] = 1.2e-9};
 #define CHECK_SECONDS 0.25e-9
 // A compiler makes nothing of a bound or a factor above this, which is also more likely to be the size of the input.
 #define LARGEST_SMALL 64
@@ -83,13 +83,17 @@ static const char *steady_value(const Chooser *chooser, const Operand *operand)
     if (operand->role == OPERAND_CALLEE)
         return can_call(operand_callee(chooser->effects, bin->value), operand->use->file) ? bin->value : NULL;
     double size = ABS(g_ascii_strtod(bin->value, NULL));
+    // A product may differ from what pow gives in its last digit.
+    if (operand->role == OPERAND_EXPONENT)
+        return size >= 1 && size <= 2 && !chooser->situation->context->exact ? bin->value : NULL;
     bool useful = operand->role == OPERAND_FLAG || (operand->role == OPERAND_DIVISOR ? size > 0 : size <= LARGEST_SMALL);
     return useful ? bin->value : NULL;
 }
 
 static bool serves(const Operand *operand, const Node *stretch)
 {
-    return node_inside(stretch, operand->stretch) && node_inside(operand->use, stretch);
+    return node_inside(stretch, operand->stretch) && node_inside(operand->use, stretch) &&
+           node_enclosing(operand->use, NODE_LAMBDA) == node_enclosing(stretch, NODE_LAMBDA);
 }
 
 static void add_value(const Chooser *chooser, Clone *clone, const Node *stretch, const Operand *first)
@@ -130,7 +134,10 @@ static double choose(Chooser *chooser, const Node *node)
     double inner = 0;
     EACH (const Node, child, node->children)
         inner += choose(chooser, child);
-    if (!node_is_loop(node) && (node->kind != NODE_BLOCK || node->parent->kind != NODE_FUNCTION))
+    bool own_statement = false;
+    EACH (const Operand, operand, chooser->operands)
+        own_statement |= operand->stretch == node;
+    if (!node_is_loop(node) && !own_statement)
         return inner;
     Clone *clone = g_new(Clone, 1);
     *clone = (Clone){g_array_new(false, false, sizeof(ProgramStep)), 0, EVIDENCE_GUARDED};

@@ -13,6 +13,7 @@ struct Effects {
     GHashTable *writers;  // Decl -> Writers
     GHashTable *reaches;  // Node -> Reach
     GRegex *harmless, *synchronizing;
+    bool reference_fields; // some class has a member that refers to a number or a pointer, and can write it
 };
 
 typedef struct {
@@ -26,6 +27,7 @@ typedef struct {
     GHashTable *roots; // set of Node: the statement, and the functions that may run
     bool opaque;       // it calls code that is not seen, or not known by name
     bool stores;       // it writes through a pointer or a reference
+    bool foreign;      // it calls a function that the project declares and another language or a library defines
     bool anything;     // it meets other threads, so the effects of any code can show
 } Reach;
 
@@ -124,6 +126,8 @@ Effects *effects_new(Sources *sources)
             if (node->decl->defined)
                 g_ptr_array_add(effects->implicit, node->decl->node);
         }
+        effects->reference_fields |= node->kind == NODE_VARIABLE && node->decl->kind == DECL_FIELD &&
+                                     node->type->reference && !node->type->constant && node->type->kind != TYPE_RECORD;
         note_stepping(effects, node);
     }
     return effects;
@@ -205,8 +209,9 @@ static const Node *parameter_for(const Node *call, const Node *argument)
     return NULL;
 }
 
-// Whether the address that `pointer` gives is forgotten when the call that it is handed to returns.
-static bool only_lent(const Node *pointer, guint depth)
+// Whether the address that `pointer` gives is forgotten when the call that it is handed to returns. Each use of it in
+// the callee then counts as a write.
+static bool only_lent(Writers *writers, const Node *pointer, guint depth)
 {
     const Node *call = user_of(pointer);
     if (is_library(call))
@@ -218,22 +223,38 @@ static bool only_lent(const Node *pointer, guint depth)
     EACH (const Node, use, uses) {
         const Node *user = user_of(use);
         bool followed = node_is(user, NODE_UNARY, "*") && !node_lends(user);
-        if (!followed && user->kind != NODE_IF && !only_lent(use, depth + 1))
+        g_ptr_array_add(writers->nodes, (gpointer)use);
+        if (!followed && user->kind != NODE_IF && !only_lent(writers, use, depth + 1))
             return false;
     }
     return true;
 }
 
-static void note_use(Writers *writers, const Node *use)
+// Whether a reference, or an `asm`, may be bound to it in a way that node_lends does not see.
+static bool may_be_bound(const Effects *effects, const Node *use)
+{
+    const Node *user = user_of(use), *function = node_enclosing(use, NODE_FUNCTION);
+    if (user->kind == NODE_OTHER && !node_is_expression(user))
+        return true;
+    if (!use->file->cxx)
+        return false;
+    if (user->kind == NODE_CONDITIONAL && !node_inside(use, node_child(user, 0)))
+        return node_is_written(user) || node_lends(user) || may_be_bound(effects, user);
+    if (user->kind == NODE_RETURN)
+        return function && function->type->reference && !function->type->constant;
+    if (user->kind == NODE_CAST)
+        return user->type->reference;
+    return (user->kind == NODE_FUNCTION || user->kind == NODE_LIST) && effects->reference_fields;
+}
+
+static void note_use(const Effects *effects, Writers *writers, const Node *use)
 {
     const Node *user = user_of(use);
-    bool lent = node_lends(use) || (user->kind == NODE_OTHER && !node_is_expression(user)) ||
-                (use->file->cxx && user->kind == NODE_RETURN && node_enclosing(user, NODE_FUNCTION) &&
-                 node_enclosing(user, NODE_FUNCTION)->type->reference);
-    if (lent || node_is_written(use) || (user->kind == NODE_CONDITIONAL && use->file->cxx && node_is_written(user)))
+    bool lent = node_lends(use) || may_be_bound(effects, use);
+    if (lent || node_is_written(use))
         g_ptr_array_add(writers->nodes, (gpointer)use);
     if (lent && node_is(user, NODE_UNARY, "&"))
-        writers->exposed |= !only_lent(user, 0);
+        writers->exposed |= !only_lent(writers, user, 0);
     else if (lent)
         writers->exposed |= !is_library(user) || g_regex_match_simple("^(ref|tie)$", user->name, 0, 0);
 }
@@ -293,7 +314,7 @@ static const Writers *writers_of(Effects *effects, const Decl *decl)
         // In a template, a member may be known by its name alone.
         bool named = node->decl == decl || (!node->decl && node->name == decl->name);
         if (named && (node->kind == NODE_NAME || node->kind == NODE_MEMBER))
-            note_use(writers, node);
+            note_use(effects, writers, node);
         if (decl->kind != DECL_FIELD || !node->parent)
             continue;
         if (overwrites_holder(effects, node, decl))
@@ -321,6 +342,9 @@ static bool runs_unseen(const Effects *effects, const Node *node)
 {
     if (node->kind == NODE_NEW || node->kind == NODE_DELETE || (node->kind == NODE_OTHER && !node_is_expression(node)))
         return true;
+    // An atomic operation, for one.
+    if (node->kind == NODE_OTHER && node->children->len && node_child(node, 0)->type->kind == TYPE_POINTER)
+        return true;
     if (node->kind == NODE_VARIABLE || is_call(node))
         if (node->type->kind == TYPE_RECORD && !node->type->plain && !node->type->reference && !node->overloaded)
             return true;
@@ -340,6 +364,7 @@ static void add_to_reach(const Effects *effects, Reach *reach, const Node *root)
         if (!runs_unseen(effects, node))
             continue;
         reach->opaque = true;
+        reach->foreign |= is_library(node) && node->decl->node;
         // A call that depends on a template's parameter could be of any function with that name.
         reach->anything |= is_call(node) && node->name &&
                            (g_regex_match(effects->synchronizing, node->name, 0, NULL) ||
@@ -379,6 +404,8 @@ bool effects_may_change(Effects *effects, const Node *statement, const Decl *dec
     const Writers *writers = writers_of(effects, decl);
     const Reach *reach = reach_of(effects, statement);
     if (writers->overlaid || (writers->exposed && (reach->opaque || reach->stores)))
+        return true;
+    if (reach->foreign && decl->scope == SCOPE_GLOBAL && !decl->internal)
         return true;
     // Another call of the same function has its own local variables.
     bool own_frame = decl->scope == SCOPE_LOCAL && !writers->exposed;
