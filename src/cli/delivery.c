@@ -100,7 +100,8 @@ bool delivery_write(const char *out, const char *name, const Tuning *tuning, GEr
         return false;
     if (!g_mkdtemp(staging))
         return fail_to_write(out, errno, error);
-    bool done = stage_results(staging, tuning, name, error) && write_build_script(out, tuning->result, error) && move_results(staging, out, error);
+    bool done = stage_results(staging, tuning, name, error) && write_build_script(out, tuning->result, error) &&
+                move_results(staging, out, error);
     files_remove(staging);
     return done;
 }

@@ -168,12 +168,11 @@ static json_t *sequential_json(const Result *result)
         for (unsigned kind = 1; kind < PROBE_ALL; kind <<= 1)
             if (verdict->probes & kind)
                 json_array_append_new(probes, json_string(probe_kind_name(kind)));
-        json_array_append_new(moves,
-                              json_pack("{s:s, s:b, s:o, s:o, s:o, s:s?, s:o, s:f}", "move", verdict->move, "kept",
-                                        verdict->kept, "detail", text_json(verdict->detail), "estimate",
-                                        ratio_json(verdict->estimate), "measured", ratio_json(verdict->measured),
-                                        "evidence", verdict->evidence ? evidence_name(verdict->evidence) : NULL,
-                                        "feedback", probes, "feedback_cost", verdict->cost));
+        json_array_append_new(moves, json_pack("{s:s, s:b, s:o, s:o, s:o, s:s?, s:o, s:f}", "move", verdict->move,
+                                               "kept", verdict->kept, "detail", text_json(verdict->detail), "estimate",
+                                               ratio_json(verdict->estimate), "measured", ratio_json(verdict->measured),
+                                               "evidence", verdict->evidence ? evidence_name(verdict->evidence) : NULL,
+                                               "feedback", probes, "feedback_cost", verdict->cost));
     }
     return json_pack("{s:o, s:o, s:o, s:o}", "parallel_gain", ratio_json(result->parallel_gain), "sequential_gain",
                      ratio_json(result->sequential_gain), "sequential", moves, "build_commands",

@@ -81,8 +81,8 @@ typedef struct {
 
     // What is delivered.
     GBytes *patch;
-    GPtrArray *files;   // ResultFile
-    char *build_advice; // NULL if the build needs no change
+    GPtrArray *files;          // ResultFile
+    char *build_advice;        // NULL if the build needs no change
     GPtrArray *build_commands; // char *: they build the program from the patched source; none unless it has settings
 } Result;
 

@@ -1,7 +1,6 @@
 // mimalloc in place of the C library's allocator, for a program that allocates often.
 #include "moves/sequential_move.h"
 
-
 // What it saves on an allocation and its release. glibc keeps blocks up to SMALL_BYTES in a cache for each thread, and
 // may ask the kernel for those above LARGE_BYTES each time.
 #define SMALL_BYTES 1024
@@ -38,8 +37,9 @@ static char *propose(const SequentialMove *move, const Situation *situation, GPt
     if (gain < LEAST_GAIN)
         return g_strdup_printf("the program allocates too seldom (%.0f times a second)",
                                situation_rate(situation, reading));
+    // With -flto, or when only libraries allocate, the linker would think it unused.
     proposals_add_settings(proposals, move, MIN(gain, MOST_GAIN), EVIDENCE_PROVEN,
-                           (BuildSettings){.libraries = "-lmimalloc"});
+                           (BuildSettings){.libraries = "-Wl,--no-as-needed -lmimalloc"});
     return NULL;
 }
 

@@ -28,8 +28,9 @@ static void clone_free(Clone *clone)
 
 char *specialize_constant(const Node *use, const char *value)
 {
-    static const char *const suffixes[][2] = {{"int", ""},        {"unsigned int", "u"}, {"long", "L"},
-                                              {"unsigned long", "UL"}, {"long long", "LL"},   {"unsigned long long", "ULL"}};
+    static const char *const suffixes[][2] = {{"int", ""},         {"unsigned int", "u"},
+                                              {"long", "L"},       {"unsigned long", "UL"},
+                                              {"long long", "LL"}, {"unsigned long long", "ULL"}};
     const Type *type = use->type;
     if (type->kind == TYPE_POINTER)
         return g_regex_match_simple("^[A-Za-z_]\\w*\\z", value, G_REGEX_RAW, 0) ? g_strdup(value) : NULL;

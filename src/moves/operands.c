@@ -50,7 +50,8 @@ GPtrArray *operands_hot_functions(const MoveContext *context)
     if (loops_share(context->loops) < LEAST_LOOP_SHARE)
         add_function(functions, find_main(context->sources));
     EACH (const Loop, loop, context->loops) {
-        const Node *statement = loop->share >= LOOP_HOT_SHARE ? sources_loop(context->sources, loop->where, NULL) : NULL;
+        const Node *statement =
+            loop->share >= LOOP_HOT_SHARE ? sources_loop(context->sources, loop->where, NULL) : NULL;
         if (statement)
             add_callees(context->sources, functions, statement);
         if (loop->share >= LOOP_HOT_SHARE)

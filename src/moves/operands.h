@@ -9,7 +9,7 @@ typedef enum {
     OPERAND_DIVISOR,
     OPERAND_BOUND,
     OPERAND_FLAG,
-    OPERAND_FACTOR, // of a product, or the count of a shift
+    OPERAND_FACTOR,   // of a product, or the count of a shift
     OPERAND_EXPONENT, // of pow; the one role of a floating-point value, which must be a whole number
     OPERAND_CALLEE,
     OPERAND_ROLES,

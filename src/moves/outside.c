@@ -52,12 +52,12 @@ static json_t *hot_loops(const MoveContext *context)
         if (!node)
             continue;
         json_t *json = location_json(loop->where);
-        json_object_update_new(
-            json, json_pack("{s:i, s:o, s:f, s:f, s:I, s:I, s:s}", "last_line",
-                            (int)source_location(node->file, node_statement_span(node).end).line, "function",
-                            text_json(loop->function), "share", loop->share, "seconds", loop->seconds, "invocations",
-                            (json_int_t)loop->invocations, "iterations", (json_int_t)loop->iterations, "pattern",
-                            pattern_name(loop->pattern)));
+        json_object_update_new(json,
+                               json_pack("{s:i, s:o, s:f, s:f, s:I, s:I, s:s}", "last_line",
+                                         (int)source_location(node->file, node_statement_span(node).end).line,
+                                         "function", text_json(loop->function), "share", loop->share, "seconds",
+                                         loop->seconds, "invocations", (json_int_t)loop->invocations, "iterations",
+                                         (json_int_t)loop->iterations, "pattern", pattern_name(loop->pattern)));
         json_array_append_new(loops, json);
     }
     return loops;
@@ -120,7 +120,8 @@ static char *add_proposal(const SequentialMove *move, const Situation *situation
     double gain;
     json_t *build = NULL, *list = NULL;
     ProgramStep step = {0};
-    if (json_unpack(json, "{s:s, s:F, s?o, s?o}", "summary", &summary, "gain", &gain, "build", &build, "edits", &list) ||
+    if (json_unpack(json, "{s:s, s:F, s?o, s?o}", "summary", &summary, "gain", &gain, "build", &build, "edits",
+                    &list) ||
         gain < 0 || gain > 1 || (list && !json_is_array(list)))
         return g_strdup("a proposal needs a \"summary\" and a \"gain\" from 0 to 1, and its \"edits\" are a list");
     if (!settings_from_json(build, &step.settings))

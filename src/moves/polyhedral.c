@@ -47,7 +47,8 @@ static char *propose(const SequentialMove *move, const Situation *situation, GPt
     g_autoptr(GPtrArray) nests = g_ptr_array_new();
     double share = 0, gain = 0;
     EACH (const Loop, loop, context->loops) {
-        const Node *statement = loop->share >= LOOP_HOT_SHARE ? sources_loop(context->sources, loop->where, NULL) : NULL;
+        const Node *statement =
+            loop->share >= LOOP_HOT_SHARE ? sources_loop(context->sources, loop->where, NULL) : NULL;
         const Node *deepest = NULL;
         guint depth = node_is(statement, NODE_FOR, NULL) ? nest_depth(statement, &deepest) : 0;
         const Loop *inner = depth >= 2 ? loops_find(context->loops, deepest->where) : NULL;

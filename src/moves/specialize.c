@@ -6,11 +6,9 @@
 #include "moves/operands.h"
 
 // Guesses at what a constant saves each time that it is used, and at what its check costs.
-static const double role_seconds[OPERAND_ROLES] = {[OPERAND_DIVISOR] = 2e-9,
-                                                   [OPERAND_BOUND] = 0.25e-9,
-                                                   [OPERAND_FLAG] = 0.3e-9,
-                                                   [OPERAND_FACTOR] = 0.1e-9,
-                                                   [OPERAND_EXPONENT] = 12e-9, [OPERAND_CALLEE] = 1.2e-9};
+static const double role_seconds[OPERAND_ROLES] = {
+    [OPERAND_DIVISOR] = 2e-9,  [OPERAND_BOUND] = 0.25e-9,  [OPERAND_FLAG] = 0.3e-9,
+    [OPERAND_FACTOR] = 0.1e-9, [OPERAND_EXPONENT] = 12e-9, [OPERAND_CALLEE] = 1.2e-9};
 #define CHECK_SECONDS 0.25e-9
 // A compiler makes nothing of a bound or a factor above this, which is also more likely to be the size of the input.
 #define LARGEST_SMALL 64
@@ -86,7 +84,8 @@ static const char *steady_value(const Chooser *chooser, const Operand *operand)
     // A product may differ from what pow gives in its last digit.
     if (operand->role == OPERAND_EXPONENT)
         return size >= 1 && size <= 2 && !chooser->situation->context->exact ? bin->value : NULL;
-    bool useful = operand->role == OPERAND_FLAG || (operand->role == OPERAND_DIVISOR ? size > 0 : size <= LARGEST_SMALL);
+    bool useful =
+        operand->role == OPERAND_FLAG || (operand->role == OPERAND_DIVISOR ? size > 0 : size <= LARGEST_SMALL);
     return useful ? bin->value : NULL;
 }
 
@@ -198,7 +197,8 @@ static char *propose(const SequentialMove *move, const Situation *situation, GPt
     if (!clones->len)
         return g_strdup("no bound, divisor, flag or function pointer of the hot code keeps one value that would help");
     Evidence evidence = add_proposal(move, proposals, clones, clones->len)->evidence;
-    g_autoptr(GPtrArray) guarded = evidence < EVIDENCE_GUARDED ? choose_clones(situation, effects, EVIDENCE_GUARDED) : NULL;
+    g_autoptr(GPtrArray) guarded =
+        evidence < EVIDENCE_GUARDED ? choose_clones(situation, effects, EVIDENCE_GUARDED) : NULL;
     if (guarded && guarded->len)
         add_proposal(move, proposals, guarded, guarded->len);
     if (clones->len > 1)

@@ -156,21 +156,32 @@ static Prospect *find_culprit(Search *search, Location named)
     return suspects->pdata[failing - 1];
 }
 
-// A sequential move is to blame if the plan's loops pass without any. The latest goes first.
+// The sequential move to blame: going back from the latest, the one without which the plan passes. NULL if the loops
+// fail by themselves.
+static const char *find_failing_move(Search *search)
+{
+    const Candidate *failed = search->best;
+    g_autoptr(Plan) plan = plan_copy(failed->plan);
+    while (plan->program->len && failed->fate != FATE_RACE && !search->error) {
+        const char *move = plan_program_step(plan, plan->program->len - 1).step.move;
+        plan_drop_move(plan, move);
+        Candidate *part = search_candidate(search, plan_copy(plan));
+        part->races = part->number && failed->races;
+        if (!part->number || passes_trials(search, part))
+            return move;
+    }
+    return NULL;
+}
+
 static bool blame_move(Search *search)
 {
     const Candidate *failed = search->best;
-    if (!failed->plan->program->len || failed->fate == FATE_RACE)
-        return false;
-    Plan *loops = plan_copy(failed->plan);
-    g_array_set_size(loops->program, 0);
-    Candidate *part = search_candidate(search, loops);
-    part->races = failed->races;
-    if (part->number && !passes_trials(search, part))
+    const char *move = find_failing_move(search);
+    if (!move)
         return false;
     g_autofree char *story = candidate_story(failed);
-    progress_step("candidate %u %s; going on without its last sequential move", failed->number, story);
-    search_undo_move(search, failed);
+    progress_step("candidate %u %s; going on without %s", failed->number, story, move);
+    search_undo_moves(search, move, failed);
     g_autoptr(GPtrArray) none = g_ptr_array_new();
     search->best = search_propose(search, none);
     search_screen_one(search, search->best);
@@ -209,8 +220,7 @@ static void give_up(Search *search)
             g_clear_pointer(&prospect->runner_up, version_free);
         }
     }
-    while (search_undo_move(search, search->best))
-        continue;
+    search_undo_moves(search, NULL, search->best);
     search->best = search_original(search);
     search->time = 1;
 }

@@ -66,8 +66,7 @@ static void check_forced(Search *search, const GArray *forced)
     Candidate *candidate = forced_candidate(search, forced);
     if (!candidate || search_confirm_forced(search, candidate))
         return;
-    while (search_undo_move(search, candidate))
-        continue;
+    search_undo_moves(search, NULL, candidate);
     EACH (Prospect, prospect, search->prospects) {
         if (plan_find(candidate->plan, prospect->loop->where)) {
             prospect->outcome = OUTCOME_FAILED;

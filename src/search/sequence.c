@@ -5,7 +5,6 @@
 #include "base/error.h"
 #include "base/progress.h"
 
-
 // Proposals of one move that are timed together.
 #define MOST_PROPOSALS 3
 // The part of the budget that the parallel phases leave.
@@ -21,7 +20,8 @@ static const GPtrArray *move_names(const Search *search)
 double search_reserve(const Search *search)
 {
     const GPtrArray *names = move_names(search);
-    return names && !search->result->sequential->len ? MIN(RESERVED_PART, 0.12 * names->len) * search->budget.seconds : 0;
+    return names && !search->result->sequential->len ? MIN(RESERVED_PART, 0.12 * names->len) * search->budget.seconds
+                                                     : 0;
 }
 
 static MoveVerdict *add_verdict(Search *search, const char *name)
@@ -31,15 +31,6 @@ static MoveVerdict *add_verdict(Search *search, const char *name)
     *verdict = (MoveVerdict){.move = name, .probes = need.probes, .cost = need.cost};
     g_ptr_array_add(search->result->sequential, verdict);
     return verdict;
-}
-
-static MoveVerdict *last_kept(const Search *search)
-{
-    MoveVerdict *last = NULL;
-    EACH (MoveVerdict, verdict, search->result->sequential)
-        if (verdict->kept)
-            last = verdict;
-    return last;
 }
 
 // Takes `detail`.
@@ -169,7 +160,8 @@ void search_sequence(Search *search)
     // The user asked for these moves, so even a spent budget allows one contest.
     guint contests = search->contests;
     EACH (MoveVerdict, verdict, search->result->sequential) {
-        if (!search->error && candidate_is_fit(search->best) && (search->contests == contests || search_has_time(search)))
+        if (!search->error && candidate_is_fit(search->best) &&
+            (search->contests == contests || search_has_time(search)))
             try_move(search, verdict);
         else
             explain(verdict, g_strdup("not tried, as the time ran out; raise --budget"));
@@ -195,16 +187,16 @@ bool search_force_sequence(Search *search, Plan *plan)
     return true;
 }
 
-bool search_undo_move(Search *search, const Candidate *lost)
+void search_undo_moves(Search *search, const char *move, const Candidate *lost)
 {
-    MoveVerdict *verdict = last_kept(search);
-    if (!verdict)
-        return false;
-    plan_drop_move(&(Plan){.program = search->program}, verdict->move);
-    search->time = MIN(1, search->time * MAX(verdict->measured, 1));
-    verdict->kept = false;
-    explain(verdict, candidate_story(lost));
-    return true;
+    EACH (MoveVerdict, verdict, search->result->sequential) {
+        if (!verdict->kept || (move && !g_str_equal(verdict->move, move)))
+            continue;
+        plan_drop_move(&(Plan){.program = search->program}, verdict->move);
+        search->time = MIN(1, search->time * MAX(verdict->measured, 1));
+        verdict->kept = false;
+        explain(verdict, candidate_story(lost));
+    }
 }
 
 void search_split_gain(Search *search)

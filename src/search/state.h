@@ -48,8 +48,8 @@ bool search_confirm_forced(Search *search, Candidate *candidate);
 
 // Adds the best proposal of each sequential move to a forced plan. Fails if one has none.
 bool search_force_sequence(Search *search, Plan *plan);
-// Takes the latest sequential move out of `program`, as `lost` failed. False if there is none.
-bool search_undo_move(Search *search, const Candidate *lost);
+// Takes that sequential move, or for NULL all, out of `program`, as `lost` failed.
+void search_undo_moves(Search *search, const char *move, const Candidate *lost);
 // Sets the result's parallel and sequential gain.
 void search_split_gain(Search *search);
 // The seconds that the parallel phases must leave for the sequential moves.

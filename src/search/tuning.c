@@ -160,7 +160,8 @@ static void measure_breakdown(Tuning *tuning, const Budget *budget)
 {
     Result *result = tuning->result;
     double lateness = progress_now() - budget_end(budget);
-    if (!result->winner->plan->loops->len || result->interrupted || lateness > (result->forced ? 0 : budget->seconds / 10))
+    if (!result->winner->plan->loops->len || result->interrupted ||
+        lateness > (result->forced ? 0 : budget->seconds / 10))
         return;
     progress_status("measuring where the threads' time goes");
     result->breakdown =
@@ -221,7 +222,8 @@ static Tuning *conduct(const Options *options, Journal *journal, const Plan *giv
     g_autoptr(Adviser) adviser = !forces ? NULL : given ? adviser_repeat(given) : adviser_new(options, error);
     g_autoptr(Tuning) tuning = g_new0(Tuning, 1);
     *tuning = (Tuning){.result = result_new(), .journal = journal, .given = given};
-    bool done = adviser && (tuning->survey = survey_open(options, error)) && tune(tuning, forces, adviser, start, error);
+    bool done =
+        adviser && (tuning->survey = survey_open(options, error)) && tune(tuning, forces, adviser, start, error);
     progress_set_deadline(0);
     return done ? g_steal_pointer(&tuning) : NULL;
 }

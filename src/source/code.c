@@ -132,8 +132,8 @@ static char *quote(const char *text, const char *indentation, bool pinned)
         if (g_str_has_suffix(line, "\r"))
             line[strlen(line) - 1] = '\0';
         if (i == 0)
-            g_string_append_printf(code, "%s%s",
-                                   *line == '#' && !g_str_has_prefix(line, "#pragma") ? PINNED : QUOTED, line);
+            g_string_append_printf(code, "%s%s", *line == '#' && !g_str_has_prefix(line, "#pragma") ? PINNED : QUOTED,
+                                   line);
         else if (!pinned && *line != '#' && g_str_has_prefix(line, indentation) && line[strlen(indentation)])
             g_string_append_printf(code, "\n" QUOTED "%s", line + strlen(indentation));
         else if (!pinned && *line == '\t' && line[strspn(line, " \t")])

@@ -332,7 +332,7 @@ static bool is_direct(const Node *lvalue)
     if (node->kind == NODE_NAME)
         return node->decl && !node->decl->type->reference;
     const Node *base = node_child(node, 0);
-    bool inside = node_is(node, NODE_MEMBER, ".") ||
+    bool inside = (node_is(node, NODE_MEMBER, ".") && node->decl && !node->decl->type->reference) ||
                   (node->kind == NODE_INDEX && base->type->kind == TYPE_ARRAY &&
                    !(node_variable(base) && node_variable(base)->kind == DECL_PARAMETER));
     return inside && is_direct(base);

@@ -6,7 +6,7 @@
 
 typedef enum { FLAW_NONE, FLAW_UNBUILT, FLAW_WRONG, FLAW_WRONG_WHEN_THOROUGH, FLAW_RACE, FLAW_REJECTED } Flaw;
 
-// What really happens when a plan has the move `move` on the loop at `line`.
+// What really happens when a plan has the move `move` on the loop at `line`; for line 0, as a sequential move.
 typedef struct {
     unsigned line;
     const char *move;
@@ -30,6 +30,8 @@ typedef struct {
 
 static bool has_effect(const Plan *plan, const Effect *effect)
 {
+    if (effect->line == 0)
+        return plan_uses(plan, effect->move);
     EACH (const LoopPlan, loop, plan->loops)
         if (loop->where.line == effect->line && loop_plan_find(loop, effect->move))
             return true;
@@ -522,6 +524,63 @@ static void patched_lines_map_to_the_original(void)
         g_assert_cmpuint(culprit_original_line(diff, pairs[i][0]), ==, pairs[i][1]);
 }
 
+static Need need(G_GNUC_UNUSED Adviser *adviser, G_GNUC_UNUSED const char *name)
+{
+    return (Need){0};
+}
+
+static GPtrArray *propose(G_GNUC_UNUSED Adviser *adviser, const char *name, G_GNUC_UNUSED const Plan *plan,
+                          G_GNUC_UNUSED char **why, G_GNUC_UNUSED GError **error)
+{
+    ProgramStep step = {.step = step_make(name, "scripted", NULL)};
+    Proposal proposal = {name, g_array_new(FALSE, FALSE, sizeof step), 0.1, EVIDENCE_PROVEN};
+    g_array_append_val(proposal.steps, step);
+    GPtrArray *proposals = g_ptr_array_new_with_free_func((GDestroyNotify)proposal_free);
+    g_ptr_array_add(proposals, g_memdup2(&proposal, sizeof proposal));
+    return proposals;
+}
+
+// Searches with a sequential move for each of `effects`.
+static const Plan *search_with(Script *script, const Effect *effects, guint count)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (guint i = 0; i < count; i++)
+        g_ptr_array_add(names, (gpointer)effects[i].move);
+    g_array_append_vals(script->effects, effects, count);
+    Adviser adviser = {names, need, propose};
+    script->lab.adviser = &adviser;
+    Budget budget = budget_make(0, 60, &(double){RUN_SECONDS}, 1, 0.3);
+    g_assert_true(search_run(&script->lab, &budget, script->loops, NULL, script->result, NULL));
+    script->lab.adviser = NULL;
+    return script->result->winner->plan;
+}
+
+static void sequential_gain_is_told_from_parallel(Script *script, G_GNUC_UNUSED gconstpointer data)
+{
+    add_parallel(script, 0.6, NULL, FLAW_NONE);
+    const Plan *plan = search_with(script, (Effect[]){{0, "good", 0.2, FLAW_NONE}, {0, "idle", 0, FLAW_NONE}}, 2);
+    g_assert_true(plan->loops->len == 1 && plan_uses(plan, "good") && !plan_uses(plan, "idle"));
+    g_assert_cmpfloat_with_epsilon(script->result->parallel_gain, 0.8 / 0.5, 1e-9);
+    g_assert_cmpfloat_with_epsilon(script->result->sequential_gain, 1 / 0.8, 1e-9);
+}
+
+static void a_sequential_move_that_fails_late_is_taken_out(Script *script, G_GNUC_UNUSED gconstpointer data)
+{
+    add_parallel(script, 0.6, NULL, FLAW_NONE);
+    const Plan *plan =
+        search_with(script, (Effect[]){{0, "bad", 0.2, FLAW_WRONG_WHEN_THOROUGH}, {0, "good", 0.2, FLAW_NONE}}, 2);
+    g_assert_true(plan->loops->len == 1 && plan_uses(plan, "good") && !plan_uses(plan, "bad"));
+    g_assert_false(((MoveVerdict *)script->result->sequential->pdata[0])->kept);
+}
+
+static void sequential_moves_outlive_a_loop_that_fails(Script *script, G_GNUC_UNUSED gconstpointer data)
+{
+    add_parallel(script, 0.6, NULL, FLAW_WRONG_WHEN_THOROUGH);
+    const Plan *plan = search_with(script, &(Effect){0, "good", 0.2, FLAW_NONE}, 1);
+    g_assert_true(plan_is_sequential(plan));
+    g_assert_cmpfloat(script->result->parallel_gain, ==, 1);
+}
+
 #define ADD(name) g_test_add("/search/" #name, Script, NULL, set_up, name, tear_down)
 
 int main(int argc, char **argv)
@@ -549,6 +608,9 @@ int main(int argc, char **argv)
     ADD(bisection_keeps_to_the_budget);
     ADD(ctrl_c_keeps_the_best_so_far);
     ADD(ctrl_c_delivers_no_wrong_plan);
+    ADD(sequential_gain_is_told_from_parallel);
+    ADD(a_sequential_move_that_fails_late_is_taken_out);
+    ADD(sequential_moves_outlive_a_loop_that_fails);
     ADD(force_skips_the_timing_verdict);
     ADD(force_never_skips_the_checks);
     g_test_add_func("/search/budget", budget_times_the_largest_affordable_workload);
