@@ -76,6 +76,18 @@ static void note_loss(MoveVerdict *verdict, const GPtrArray *proposals, const GP
     explain(verdict, candidate_story(closest));
 }
 
+// Other work on the machine can hide a gain for the length of a contest. One that was large, or expected and not ruled
+// out, gets a second.
+static Candidate *time_again(Search *search, Candidate *candidate, const Proposal *proposal)
+{
+    bool large = candidate->timing.ratio >= 1 + GAIN_LARGE;
+    bool open = proposal->gain >= GAIN_CLEAR && candidate->timing.high >= 1 + GAIN_LARGE &&
+                (search->best->number == 0 || search_has_time(search));
+    bool worthwhile = candidate->fate == FATE_NO_GAIN && (large || open);
+    return worthwhile && search_contest_one(search, candidate, large ? PROOF_MEASURED : PROOF_SIGNIFICANT) ? candidate
+                                                                                                           : NULL;
+}
+
 static void try_move(Search *search, MoveVerdict *verdict)
 {
     g_autoptr(GPtrArray) proposals = ask(search, verdict, search->best->plan);
@@ -90,11 +102,8 @@ static void try_move(Search *search, MoveVerdict *verdict)
     }
     search_screen(search, candidates);
     Candidate *winner = search_contest(search, candidates, PROOF_SIGNIFICANT);
-    // Other work on the machine can keep a large gain from being significant once.
-    EACH (Candidate, candidate, candidates)
-        if (!winner && candidate_is_fit(candidate) && candidate->timing.ratio >= 1 + GAIN_LARGE &&
-            search_contest_one(search, candidate, PROOF_MEASURED))
-            winner = candidate;
+    for (guint i = 0; !winner && i < candidates->len; i++)
+        winner = time_again(search, candidates->pdata[i], proposals->pdata[i]);
     guint index;
     if (!winner || !g_ptr_array_find(candidates, winner, &index)) {
         note_loss(verdict, proposals, candidates);
@@ -151,6 +160,12 @@ static void drop_idle_threads(Search *search)
     search_screen_one(search, search->best);
 }
 
+// Without a plan there are no last checks to save time for.
+static bool has_time(const Search *search)
+{
+    return search_has_time(search) || (search->best->number == 0 && search_now(search) < budget_end(&search->budget));
+}
+
 void search_sequence(Search *search)
 {
     if (!move_names(search) || search->result->sequential->len || search->error || !candidate_is_fit(search->best))
@@ -160,8 +175,7 @@ void search_sequence(Search *search)
     // The user asked for these moves, so even a spent budget allows one contest.
     guint contests = search->contests;
     EACH (MoveVerdict, verdict, search->result->sequential) {
-        if (!search->error && candidate_is_fit(search->best) &&
-            (search->contests == contests || search_has_time(search)))
+        if (!search->error && candidate_is_fit(search->best) && (search->contests == contests || has_time(search)))
             try_move(search, verdict);
         else
             explain(verdict, g_strdup("not tried, as the time ran out; raise --budget"));
