@@ -83,12 +83,15 @@ GPtrArray *hunks_around(const GPtrArray *hunks, const char *file, unsigned first
     EACH (const Hunk, hunk, hunks) {
         Hunk *part = hunk_new(file);
         hunk_add(part, 0, "@@");
+        bool changes = false;
         EACH (const char, line, hunk->lines) {
             unsigned number = g_array_index(hunk->numbers, unsigned, line_index);
-            if (hunk->file == file && number && number + 1 >= first && number <= last + 1)
+            if (hunk->file == file && number && number + 1 >= first && number <= last + 1) {
                 hunk_add(part, number, line);
+                changes |= *line != ' ';
+            }
         }
-        if (part->lines->len > 1)
+        if (changes)
             g_ptr_array_add(parts, part);
         else
             hunk_free(part);

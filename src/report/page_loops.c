@@ -119,12 +119,18 @@ static void put_storage(GString *html, const Loop *loop)
     html_put(html, "</table>\n");
 }
 
+// Tasks are made in copies of the function, which may lie anywhere in the file.
 static void put_changes(const Page *page, const Verdict *verdict)
 {
-    Location start = verdict->loop->where;
-    g_autoptr(GPtrArray) own = hunks_around(page->hunks, start.file, start.line, MAX(verdict->last_line, start.line));
-    if (!verdict->plan || !own->len)
+    const Loop *loop = verdict->loop;
+    if (!verdict->plan || !page->hunks->len)
         return;
+    g_autoptr(GPtrArray) own =
+        hunks_around(page->hunks, loop->where.file, loop->where.line, MAX(verdict->last_line, loop->where.line));
+    if (!own->len || loop->calls) {
+        g_ptr_array_unref(own);
+        own = hunks_around(page->hunks, loop->where.file, 1, G_MAXINT);
+    }
     html_put(page->html, "<h4>The change here <a href=\"#patch\">(whole patch)</a></h4>\n");
     hunks_put(page->html, own);
 }
@@ -139,8 +145,8 @@ static void put_summary(const Page *page, const Verdict *verdict)
         html_meter(page->html, loop->share);
         html_put(page->html, "<b>%s</b> ", share);
     }
-    html_put(page->html, "<code>%s:%u</code> <span class=\"soft\">in %s</span><span class=\"story\">", file,
-             loop->where.line, loop->function);
+    html_put(page->html, "<code>%s:%u</code> <span class=\"soft\">%sin %s</span><span class=\"story\">", file,
+             loop->where.line, loop->calls ? "calls " : "", loop->function);
     html_prose(page->html, story);
     html_put(page->html, "</span></summary>\n");
 }

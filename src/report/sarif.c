@@ -69,7 +69,7 @@ static char *describe(const Verdict *verdict, const Listing *listing, bool profi
     g_autofree char *share = words_share(verdict->loop->share), *story = story_loop(verdict);
     g_autoptr(GPtrArray) ways = story_unlocking(verdict, listing);
     GString *text = g_string_new(NULL);
-    g_string_printf(text, "The loop in %s", verdict->loop->function);
+    g_string_printf(text, "The %s in %s", verdict->loop->calls ? "group of calls" : "loop", verdict->loop->function);
     if (profiled)
         g_string_append_printf(text, " (%s of the run time)", share);
     g_string_append_printf(text, " %s %s.", verdict->plan ? "can be parallel:" : "stays", story);

@@ -125,6 +125,8 @@ GPtrArray *survey_offer(const Survey *survey, Loop *loop)
 // The file of a loop that was not analysed is not worth parsing for this.
 static unsigned last_line_of(const Survey *survey, const Loop *loop)
 {
+    if (loop->calls && loop->calls->len)
+        return g_array_index(loop->calls, Extent, loop->calls->len - 1).end.line;
     g_autofree char *why = NULL;
     const Node *statement = loop->analysed ? sources_loop(survey->moves.sources, loop->where, &why) : NULL;
     return statement ? source_location(statement->file, statement->span.end - 1).line : 0;
