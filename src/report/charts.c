@@ -7,7 +7,12 @@
 #include <math.h>
 
 // Every chart is a row of evenly spaced columns in this frame.
-enum { WIDTH = 340, HEIGHT = 210, LEFT = 8, TOP = 22, BOTTOM = 168 };
+#define WIDTH 340
+#define HEIGHT 210
+#define LEFT 8
+#define TOP 22
+#define BOTTOM 168
+
 enum { MOST_BINS = 7, LEAST_BOUND_THREADS = 16 };
 
 static double column_width(guint columns)

@@ -214,7 +214,7 @@ void journal_keep_screening(Journal *journal, const Candidate *candidate)
 {
     const char *name = name_of(journal, candidate);
     // A busy machine can make a right candidate run out of time.
-    if (name && (candidate_is_fit(candidate) || !cpus_overload()))
+    if (name && (candidate_is_fit(candidate) || cpus_overload() == 0))
         keep(journal, name,
              json_pack("{s:o, s:o}", "failure", text_json(candidate->failure), "advice", text_json(candidate->advice)));
 }
@@ -281,7 +281,7 @@ static bool is_worth_keeping(const GPtrArray *entrants)
             return false;
         gained |= entrant->verdict == SPEED_FASTER;
     }
-    return gained || !cpus_overload();
+    return gained || cpus_overload() == 0;
 }
 
 void journal_keep_contest(Journal *journal, const GPtrArray *candidates, const ContestRules *rules,
