@@ -101,21 +101,35 @@ static bool can_time(const Session *session)
     return session->replaying || session_budget(session).run_seconds >= SHORTEST_TIMED_SECONDS;
 }
 
+// Build settings that did nothing for the original code may do much for specialized code, so there they are a new bid.
+static const char *key_of(const Bidding *bidding, const Proposal *proposal)
+{
+    g_autoptr(Plan) plan = plan_new();
+    for (guint i = 0; !has_placed_step(proposal->steps) && i < bidding->plan->program->len; i++) {
+        ProgramStep step = plan_program_step(bidding->plan, i);
+        if (step.where.file)
+            g_array_append_val(plan->program, step);
+    }
+    g_array_append_vals(plan->program, proposal->steps->data, proposal->steps->len);
+    return review_plan_key(proposal->move, plan);
+}
+
 // Takes `proposal`.
 static void add_proposal(Bidding *bidding, Proposal *proposal, Need need, guint64 claim)
 {
     const Session *session = bidding->session;
-    g_autoptr(Plan) plan = proposal_apply(proposal, bidding->plan), alone = plan_new();
-    g_array_append_vals(alone->program, proposal->steps->data, proposal->steps->len);
+    g_autoptr(Plan) plan = proposal_apply(proposal, bidding->plan);
     bool trained = is_trained(proposal->steps), placed = has_placed_step(proposal->steps);
-    const char *key = review_plan_key(proposal->move, alone);
+    // Code that was specialized to real runs is not what the trials execute.
+    bool unseen = !session->replaying && has_placed_step(bidding->plan->program);
+    const char *key = key_of(bidding, proposal);
     if (review_plan_key("", plan) == review_plan_key("", bidding->plan) ||
-        (trained && !session->replaying && has_placed_step(bidding->plan->program)) ||
+        (trained && unseen) ||
         !may_ship(session, proposal, key)) {
         proposal_free(proposal);
         return;
     }
-    g_autofree char *text = describe_move(alone, proposal->move);
+    g_autofree char *text = describe_move(plan, proposal->move);
     Bid *bid = add_bid(bidding, proposal->move, text, proposal->gain);
     ((Change *)bid->change)->proposal = proposal;
     bid->key = key;
@@ -124,7 +138,7 @@ static void add_proposal(Bidding *bidding, Proposal *proposal, Need need, guint6
     bid->probes = need.probes;
     bid->cost = need.cost;
     bid->claims = claim | ((trained || placed) && !session->replaying ? CLAIM_TRAINING : 0);
-    bid->blind = !can_time(session) || (need.probes && !session->replaying);
+    bid->blind = !can_time(session) || unseen || (need.probes && !session->replaying);
 }
 
 static bool awaits_feedback(const Session *session, Need need)
