@@ -288,12 +288,18 @@ static bool search_track(Session *session, GError **error)
             return false;
         track->searched = MAX(store_now(), track->opened);
     }
+    g_autoptr(GPtrArray) earlier = track_steps(life, track);
+    step_count_disturbed(earlier, true);
     if (!life_commit(life, error) || !session_study(session, error))
         return false;
     for (int steps = session->options->steps; steps >= 0 && !track->settled;)
         if (!advance(session, &steps, error) || !life_commit(life, error))
             return false;
-    return true;
+    g_autoptr(GPtrArray) steps = track_steps(life, track);
+    if (track->settled && step_count_disturbed(steps, false) && !track_version(life, track, VERSION_CANARY) &&
+        !track_version(life, track, VERSION_PROBE))
+        track_set_next(track, false, "the next heddle improve tries again what a busy machine may have hidden");
+    return life_commit(life, error);
 }
 
 static bool analyse(Life *life, GError **error)

@@ -1,6 +1,7 @@
 #include "adapt/proving.h"
 
 #include "adapt/review.h"
+#include "base/cpus.h"
 #include "base/each.h"
 #include "base/error.h"
 #include "base/progress.h"
@@ -84,6 +85,11 @@ static bool time_attempt(const Bidding *bidding, Attempt *attempt, Candidate *ca
     return builds[0] != NULL;
 }
 
+static bool is_busy(const Session *session)
+{
+    return g_str_equal(session->options->executor, "local") && cpus_overload() > 0;
+}
+
 static bool run_attempts(Trials *trials, Attempt *attempts, guint count, GError **error)
 {
     const Bidding *bidding = ((const Proving *)trials)->bidding;
@@ -100,12 +106,14 @@ static bool run_attempts(Trials *trials, Attempt *attempts, guint count, GError 
     if (!screen(bidding->session, fresh, error))
         return false;
     for (guint i = 0; i < count; i++) {
+        attempts[i].disturbed = !candidates[i] && is_busy(bidding->session);
         if (!candidates[i])
             continue;
         if (attempts[i].timed && candidate_is_fit(candidates[i]) &&
             !time_attempt(bidding, &attempts[i], candidates[i], error))
             return false;
         attempts[i].failure = candidate_is_fit(candidates[i]) ? NULL : g_intern_string(candidates[i]->failure);
+        attempts[i].disturbed = attempts[i].timed && !attempts[i].failure && !attempts[i].faster && is_busy(bidding->session);
     }
     return true;
 }

@@ -17,7 +17,7 @@ static Tried tried_in(const StoredStep *step, gint64 base, const char *key)
         if (g_strcmp0(json_string_value(json_object_get(entry, "key")), key) == 0)
             found = entry;
     }
-    if (!found)
+    if (!found || json_object_get(found, "renewed"))
         return TRIED_NEVER;
     if (!json_is_true(json_object_get(found, "kept"))) {
         bool crowded_out = json_is_true(json_object_get(found, "faster")) && json_array_size(step->taken) > 1;

@@ -8,6 +8,9 @@
 // A further move must add this much to stay, or noise would pile up moves that do nothing.
 #define LEAST_ADDED 1.02
 
+// On a machine that is always busy, the verdict is as good as it will get.
+enum { MOST_DISTURBED_TRIES = 3 };
+
 // Bids that passed alone, in the order in which they are put together.
 typedef struct {
     Bid *bid;
@@ -47,7 +50,7 @@ static GArray *try_alone(const GPtrArray *chosen, const Learner *learner, Trials
     GArray *parts = g_array_new(FALSE, FALSE, sizeof(Part));
     EACH (Bid, bid, chosen) {
         Part part = {bid, attempts[bid_index]};
-        if (part.alone.failure || part.alone.timed)
+        if ((part.alone.failure || part.alone.timed) && !part.alone.disturbed)
             learner_add(learner, bid->move, bid->estimate, part.alone.failure ? 1 : part.alone.gain);
         if (!part.alone.failure)
             g_array_append_val(parts, part);
@@ -104,6 +107,7 @@ static void describe(StoredStep *step, const GPtrArray *chosen, const Attempt *a
                                          !attempt->failure && (attempt->faster || is_unjudged(bid)), "measured",
                                          attempt->timed && !attempt->failure ? json_real(attempt->gain) : json_null(),
                                          "failure", text_json(attempt->failure)));
+        json_object_set_new(entry, "disturbed", json_boolean(attempt->disturbed && !kept));
         json_array_append_new(step->taken, entry);
         step->estimate *= kept || !best ? bid->estimate.gain : 1;
         step->measured = MAX(step->measured, attempt->timed && !attempt->failure ? attempt->gain : 0);
@@ -173,4 +177,26 @@ void step_forbid(StoredStep *step)
         if (json_is_true(json_object_get(entry, "kept")))
             json_object_update_new(entry, json_pack("{sb sb}", "kept", false, "faster", false));
     }
+}
+
+guint step_count_disturbed(const GPtrArray *steps, bool renew)
+{
+    json_auto_t *tries = json_object();
+    guint count = 0;
+    EACH (const StoredStep, step, steps) {
+        for (size_t i = 0; i < json_array_size(step->taken); i++) {
+            json_t *entry = json_array_get(step->taken, i);
+            const char *key = json_string_value(json_object_get(entry, "key"));
+            if (!key || !json_is_true(json_object_get(entry, "disturbed")))
+                continue;
+            json_int_t number = json_integer_value(json_object_get(tries, key)) + 1;
+            json_object_set_new(tries, key, json_integer(number));
+            if (number >= MOST_DISTURBED_TRIES || json_object_get(entry, "renewed"))
+                continue;
+            count++;
+            if (renew)
+                json_object_set_new(entry, "renewed", json_true());
+        }
+    }
+    return count;
 }

@@ -14,6 +14,7 @@ typedef struct {
     const char *failure;   // interned: why it is unfit, or NULL
     double gain;
     bool faster; // significantly
+    bool disturbed; // it showed no gain, but on a machine so busy that this proves nothing
 } Attempt;
 
 typedef struct Trials Trials;
@@ -32,3 +33,7 @@ GPtrArray *step_take(StoredStep *step, const GPtrArray *chosen, const Learner *l
 void step_conclude(StoredStep *step, StepOutcome outcome, double measured, const char *note, const Learner *learner);
 // Makes sure that none of the bids that the step kept is offered again.
 void step_forbid(StoredStep *step);
+
+// Counts the bids of `steps` (StoredStep) that a busy machine has cost, and that have not had their few further
+// chances. If `renew`, they are on offer again from now on.
+guint step_count_disturbed(const GPtrArray *steps, bool renew);

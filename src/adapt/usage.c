@@ -242,7 +242,8 @@ static GArray *parse_symbols(GStrv lines)
         if (g_str_has_prefix(name, "(anonymous namespace)::"))
             name += strlen("(anonymous namespace)::");
         name[strcspn(name, "(.")] = '\0';
-        g_array_append_val(symbols, ((Symbol){address, name, 0}));
+        // The stubs that lead to libraries follow _init, and have no symbols.
+        g_array_append_val(symbols, ((Symbol){address, g_str_equal(name, "_init") ? USAGE_LIBRARIES : name, 0}));
     }
     return symbols;
 }

@@ -19,6 +19,7 @@ typedef struct {
     double own[MOVES], gain[MOVES];
     double synergy; // of moves 0 and 1 together, if not 0
     guint32 plan;   // a bit for each move that it has
+    bool busy;
     GPtrArray *steps;
 } Program;
 
@@ -50,6 +51,7 @@ static bool simulate_trials(Trials *trials, Attempt *attempts, guint count, GErr
         attempts[i].gain = gain_of(program, plan_with(program, attempts[i].bids)) / gain_of(program, program->plan) *
                            exp(program->random ? NOISE * normal(program->random) : 0);
         attempts[i].faster = attempts[i].gain >= SIGNIFICANT;
+        attempts[i].disturbed = program->busy && !attempts[i].faster;
     }
     return true;
 }
@@ -141,6 +143,20 @@ static void test_several_at_once(void)
     step_conclude(step, STEP_DISAPPOINTED, 0.8, NULL, &learner);
     program.plan = 0;
     g_assert_cmpuint(json_array_size(take_step(&program, &learner, STEP_WIDTH)->taken), ==, 1);
+}
+
+static void test_busy_machine(void)
+{
+    g_autoptr(GPtrArray) lessons = records_new(&lessons_table);
+    Learner learner = {lessons, "prog", false};
+    g_auto(Program) program = {.count = 1, .own = {2}, .gain = {1}, .busy = true};
+    for (int try = 1; try <= 3; try++) {
+        g_assert_nonnull(take_step(&program, &learner, 1));
+        g_assert_null(take_step(&program, &learner, 1));
+        g_assert_cmpuint(step_count_disturbed(program.steps, true), ==, try < 3);
+    }
+    g_assert_null(take_step(&program, &learner, 1));
+    g_assert_cmpuint(lessons->len, ==, 0);
 }
 
 static void test_combined_move(void)
@@ -244,6 +260,7 @@ int main(int argc, char **argv)
     g_test_add_func("/learning/weights-shift", test_weights_shift);
     g_test_add_func("/learning/backtracking", test_backtracking);
     g_test_add_func("/learning/several-at-once", test_several_at_once);
+    g_test_add_func("/learning/busy-machine", test_busy_machine);
     g_test_add_func("/learning/combined-move", test_combined_move);
     g_test_add_func("/learning/simulation", test_simulation);
     return g_test_run();

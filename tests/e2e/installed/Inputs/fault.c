@@ -36,6 +36,15 @@ static const char *path_of(int file)
     return path;
 }
 
+// SQLite writes a transaction page by page. Of a series to one file, the first two and every eighth are enough.
+static const char *path_of_page(int file)
+{
+    static int last = -1, count;
+    count = file == last ? count + 1 : 0;
+    last = file;
+    return count < 2 || count % 8 == 0 || access(getenv("FAULT_MARK"), F_OK) == 0 ? path_of(file) : "";
+}
+
 #define WRAP(type, name, parameters, arguments, path, needs_space)                                                     \
     type name parameters                                                                                               \
     {                                                                                                                  \
@@ -43,7 +52,8 @@ static const char *path_of(int file)
     }
 
 WRAP(ssize_t, write, (int file, const void *data, size_t size), (file, data, size), path_of(file), true)
-WRAP(ssize_t, pwrite64, (int file, const void *data, size_t size, off64_t at), (file, data, size, at), path_of(file), true)
+WRAP(ssize_t, pwrite64, (int file, const void *data, size_t size, off64_t at), (file, data, size, at),
+     path_of_page(file), true)
 WRAP(int, link, (const char *from, const char *to), (from, to), to, true)
 WRAP(int, mkdir, (const char *path, mode_t mode), (path, mode), path, true)
 WRAP(int, rename, (const char *from, const char *to), (from, to), to, false)

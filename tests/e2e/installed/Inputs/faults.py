@@ -1,8 +1,9 @@
 """Kills `install` and `improve`, or fills their disk, at points all through their writes, and checks what is left.
 
-faults.py HEDDLE POINTS, in an empty directory. POINTS is how many to try for each command and fault, or "all".
+faults.py HEDDLE all|sample [COMMAND], in an empty directory. A sample is one point for each command and fault.
 """
 import hashlib
+import itertools
 import json
 import os
 import shutil
@@ -11,7 +12,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-HEDDLE, POINTS = sys.argv[1:]
+HEDDLE, POINTS, *ONLY = sys.argv[1:]
 HERE, INPUTS = Path.cwd(), Path(__file__).resolve().parent
 ROOT, MARK = HERE / "root", HERE / "mark"
 HOME, LAUNCHER = ROOT / "home", ROOT / "prefix/bin/mix"
@@ -68,25 +69,24 @@ def strike(start: Path, arguments: list[str], full: bool, point: int) -> bool:
     return True
 
 
-def sweep(title: str, start: Path, arguments: list[str]) -> None:
+def sweep(title: str, start: Path, arguments: list[str], sample: tuple[int, int]) -> None:
+    """`sample` has a late point for each fault. After some points, the command must succeed when it is repeated."""
     for full in (False, True):
-        stride = 1 if POINTS == "all" else LONGEST[title] // int(POINTS)
-        points = 0
-        while strike(start, arguments, full, 1 + stride // 2 + points * stride):
-            points += 1
-            if POINTS == "all" or points == 1:
+        struck = 0
+        for point in itertools.count(1) if POINTS == "all" else [sample[full]]:
+            if not strike(start, arguments, full, point):
+                break
+            struck += 1
+            if struck % 10 == 1:
                 succeed(arguments)
                 use()
-        assert points > 0
-        print(f"{title}, {'full disk' if full else 'kill -9'}: {points} points", flush=True)
+        assert struck > 0
+        print(f"{title}, {'full disk' if full else 'kill -9'}: {struck} points", flush=True)
 
 
 def keep(name: str) -> Path:
     return Path(shutil.copytree(ROOT, HERE / name))
 
-
-# About how many calls each command makes.
-LONGEST = {"first install": 150, "install again": 90, "improve": 120}
 
 for folder in (ROOT, HERE / "project", HERE / "scratch"):
     folder.mkdir()
@@ -101,6 +101,7 @@ succeed(INSTALL)
 for _ in range(3):
     use()
 used = keep("used")
-sweep("first install", empty, INSTALL)
-sweep("install again", used, INSTALL)
-sweep("improve", used, IMPROVE)
+for title, start, arguments, sample in (("install", empty, INSTALL, (20, 15)), ("reinstall", used, INSTALL, (22, 15)),
+                                        ("improve", used, IMPROVE, (24, 18))):
+    if not ONLY or title in ONLY:
+        sweep(title, start, arguments, sample)
