@@ -70,6 +70,8 @@ if(HEDDLE_SANITIZE)
   # These spend their time in the C++ compiler, where heddle's sanitizers see nothing.
   list(REMOVE_ITEM lit_tests e2e/example-pricing.test e2e/sequential/settings.test e2e/shared/objects.test e2e/queue/objects.cpp)
   list(REMOVE_ITEM lit_tests e2e/tasks/objects.cpp)
+  # This one preloads a library, which AddressSanitizer refuses.
+  list(REMOVE_ITEM lit_tests e2e/installed/faults.test)
 endif()
 foreach(name IN LISTS lit_tests)
   add_test(NAME ${name} COMMAND ${CMAKE_BINARY_DIR}/lit ${PROJECT_SOURCE_DIR}/tests/${name})

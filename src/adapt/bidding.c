@@ -123,8 +123,7 @@ static void add_proposal(Bidding *bidding, Proposal *proposal, Need need, guint6
     // Code that was specialized to real runs is not what the trials execute.
     bool unseen = !session->replaying && has_placed_step(bidding->plan->program);
     const char *key = key_of(bidding, proposal);
-    if (review_plan_key("", plan) == review_plan_key("", bidding->plan) ||
-        (trained && unseen) ||
+    if (review_plan_key("", plan) == review_plan_key("", bidding->plan) || (trained && unseen) ||
         !may_ship(session, proposal, key)) {
         proposal_free(proposal);
         return;

@@ -15,12 +15,13 @@ static Candidate *candidate_for(Session *session, Outlook outlook, GPtrArray *fr
 {
     g_autoptr(Plan) plan = outlook.plan;
     const char *key = review_plan_key("", plan);
-    EACH (Candidate, candidate, session->candidates)
-        if (review_plan_key("", candidate->plan) == key)
-            return candidate;
-    Candidate *candidate = candidate_new(session->candidates->len, g_steal_pointer(&plan));
+    Candidate *candidate = g_hash_table_lookup(session->known, key);
+    if (candidate)
+        return candidate;
+    candidate = candidate_new(session->candidates->len, g_steal_pointer(&plan));
     candidate->races = outlook.races;
     g_ptr_array_add(session->candidates, candidate);
+    g_hash_table_insert(session->known, (gpointer)key, candidate);
     g_ptr_array_add(fresh, candidate);
     return candidate;
 }
@@ -113,7 +114,8 @@ static bool run_attempts(Trials *trials, Attempt *attempts, guint count, GError 
             !time_attempt(bidding, &attempts[i], candidates[i], error))
             return false;
         attempts[i].failure = candidate_is_fit(candidates[i]) ? NULL : g_intern_string(candidates[i]->failure);
-        attempts[i].disturbed = attempts[i].timed && !attempts[i].failure && !attempts[i].faster && is_busy(bidding->session);
+        attempts[i].disturbed =
+            attempts[i].timed && !attempts[i].failure && !attempts[i].faster && is_busy(bidding->session);
     }
     return true;
 }

@@ -97,6 +97,7 @@ Session *session_open(Life *life, Track *track, const Options *overrides, GError
                          .samples = g_array_new(FALSE, FALSE, sizeof(Sample)),
                          .trial_profiles = g_array_new(FALSE, FALSE, sizeof(LoopProfile)),
                          .gaps = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                         .known = g_hash_table_new(NULL, NULL),
                          .gaps_told = g_hash_table_new(NULL, NULL),
                          .candidates = g_ptr_array_new_with_free_func((GDestroyNotify)candidate_free)};
     if (!(session->unpacked = snapshot_unpack(life->store, life->program, overrides, error)) ||
@@ -122,6 +123,7 @@ void session_free(Session *session)
     g_array_unref(session->trial_profiles);
     g_hash_table_unref(session->gaps);
     g_hash_table_unref(session->gaps_told);
+    g_hash_table_unref(session->known);
     g_free(session);
 }
 

@@ -39,6 +39,7 @@ typedef struct {
     GHashTable *gaps_told;  // the moves of which that has been reported
     Workshop *workshop;
     GPtrArray *candidates; // Candidate, by number
+    GHashTable *known;     // the key of a plan as it was asked for -> its Candidate, whose build may have revised it
 } Session;
 
 // The sequential moves of --with, which is "all" unless given, and of --force.

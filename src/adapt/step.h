@@ -13,7 +13,7 @@ typedef struct {
     bool timed;            // asked for: the set is timed, not only checked
     const char *failure;   // interned: why it is unfit, or NULL
     double gain;
-    bool faster; // significantly
+    bool faster;    // significantly
     bool disturbed; // it showed no gain, but on a machine so busy that this proves nothing
 } Attempt;
 
