@@ -80,13 +80,18 @@ static bool open_with_replays(Session *session, const Options *overrides, GError
     return interrupt_check(error);
 }
 
-SequentialMoves *session_moves(const Options *options, GError **error)
+static SequentialMoves *forced_moves_and(const char *others, const Options *options, GError **error)
 {
-    g_autoptr(GString) list = g_string_new(options->with ? options->with : "all");
+    g_autoptr(GString) list = g_string_new(others);
     EACH (const char, text, options->force)
         if (adviser_is_forced(text))
             g_string_append_printf(list, ",%s", text);
     return sequential_moves_new(list->str, options->directory, error);
+}
+
+SequentialMoves *session_moves(const Options *options, GError **error)
+{
+    return forced_moves_and(options->with ? options->with : "all", options, error);
 }
 
 Session *session_open(Life *life, Track *track, const Options *overrides, GError **error)
@@ -104,7 +109,8 @@ Session *session_open(Life *life, Track *track, const Options *overrides, GError
         (life->program->replay && !open_with_replays(session, overrides, error)) ||
         (!session->survey && !open_survey(session, session->unpacked->options, overrides, error)))
         return NULL;
-    if (!(session->moves = session_moves(session->options, error)))
+    if (!(session->moves = session_moves(session->options, error)) ||
+        !(session->forced = forced_moves_and("none", session->options, error)))
         return NULL;
     if (!session->replaying && is_at_home(session))
         g_array_append_val(session->samples, ((Sample){session_budget(session).workload, 1}));
@@ -116,6 +122,7 @@ void session_free(Session *session)
     g_clear_pointer(&session->workshop, workshop_free);
     g_clear_pointer(&session->readings, readings_free);
     g_clear_pointer(&session->moves, sequential_moves_free);
+    g_clear_pointer(&session->forced, sequential_moves_free);
     close_survey(session);
     g_clear_pointer(&session->unpacked, unpacked_free);
     g_ptr_array_unref(session->candidates);

@@ -26,7 +26,7 @@ typedef struct {
     Unpacked *unpacked;
     Options *options;
     Survey *survey;
-    SequentialMoves *moves;
+    SequentialMoves *moves, *forced;
     Target target;
     GArray *samples; // Sample, the weightiest first
     bool replaying;  // they are real runs

@@ -16,8 +16,8 @@ HEDDLE, POINTS, *ONLY = sys.argv[1:]
 HERE, INPUTS = Path.cwd(), Path(__file__).resolve().parent
 ROOT, MARK = HERE / "root", HERE / "mark"
 HOME, LAUNCHER = ROOT / "home", ROOT / "prefix/bin/mix"
-INSTALL = ["install", "mix.c", "--args=100 7", "--name", "mix", "--prefix", str(ROOT / "prefix"), "--with", "flags",
-           "--goal", "0.5", "--share", "1"]
+INSTALL = ["install", "mix.c", "--args=100 7", "--name", "mix", "--prefix", str(ROOT / "prefix"), "--with", "none",
+           "--force", "flags", "--steps", "1", "--goal", "0.5", "--share", "1"]
 IMPROVE = ["improve", "mix"]
 
 
