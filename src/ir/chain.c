@@ -26,17 +26,6 @@ typedef struct {
     int taken_when;     // the value of the comparison for which the candidate is taken; -1 until known
 } Contest;
 
-static bool has(const GPtrArray *values, const void *value)
-{
-    return g_ptr_array_find((GPtrArray *)values, value, NULL);
-}
-
-static void add_once(GPtrArray *values, void *value)
-{
-    if (!has(values, value))
-        g_ptr_array_add(values, value);
-}
-
 static void refuse(Tracker *tracker, LLVMValueRef use)
 {
     if (tracker->chain->valid)
@@ -95,13 +84,13 @@ static void follow_use(Tracker *tracker, LLVMValueRef member, LLVMValueRef user)
     if (is_echo(tracker, user) || follow_short_circuit(tracker, user))
         return;
     if (LLVMIsACmpInst(user))
-        add_once(tracker->compares, user);
+        list_add_once(tracker->compares, user);
     else if (stores_back(tracker, user) && LLVMGetOperand(user, 0) == member)
-        add_once(tracker->chain->stores, user);
+        list_add_once(tracker->chain->stores, user);
     else if ((LLVMIsAPHINode(user) && !next_iteration) ||
              (LLVMIsASelectInst(user) && LLVMGetOperand(user, 0) != member) || is_width_change(user) ||
              LLVMIsABinaryOperator(user) || (library && library_is_pure(library)))
-        add_once(tracker->chain->members, user);
+        list_add_once(tracker->chain->members, user);
     else
         refuse(tracker, user);
 }
@@ -132,7 +121,7 @@ static int accumulator_of(const Tracker *tracker, LLVMValueRef value)
 {
     int found = -1;
     for (int i = 0; i < LLVMGetNumOperands(value); i++) {
-        if (!has(tracker->chain->members, LLVMGetOperand(value, (unsigned)i)))
+        if (!list_has(tracker->chain->members, LLVMGetOperand(value, (unsigned)i)))
             continue;
         if (found >= 0)
             return -1;
@@ -186,7 +175,7 @@ static bool find_join(Contest *contest)
     EACH (CfgBlock, block, contest->blocks) {
         EACH (CfgBlock, next, block->successors) {
             if (next != contest->branch && side_holding(contest, next) >= 0)
-                add_once(contest->blocks, next);
+                list_add_once(contest->blocks, next);
             else if (contest->join && contest->join != next)
                 return false;
             else
@@ -203,10 +192,10 @@ static bool take_from_store(Tracker *tracker, Contest *contest, CfgBlock *block,
 {
     if (!is_candidate(tracker, contest, LLVMGetOperand(store, 0)))
         return false;
-    add_once(tracker->chain->stores, store);
+    list_add_once(tracker->chain->stores, store);
     EACH (CfgBlock, from, contest->join->predecessors)
         if (cfg_dominates(block, from))
-            add_once(contest->taking, from);
+            list_add_once(contest->taking, from);
     return set_taken_when(contest, side_holding(contest, block));
 }
 
@@ -214,11 +203,11 @@ static bool take_from_phi(Tracker *tracker, Contest *contest, LLVMValueRef phi)
 {
     EACH (CfgBlock, from, contest->join->predecessors) {
         LLVMValueRef value = value_incoming(phi, from->llvm);
-        if (side_holding(contest, from) < 0 || has(tracker->chain->members, value))
+        if (side_holding(contest, from) < 0 || list_has(tracker->chain->members, value))
             continue;
         if (!is_candidate(tracker, contest, value) || !set_taken_when(contest, side_holding(contest, from)))
             return false;
-        add_once(contest->taking, from);
+        list_add_once(contest->taking, from);
         g_ptr_array_add(tracker->extremes, phi);
         g_ptr_array_add(tracker->extremes, from->llvm);
     }
@@ -229,7 +218,7 @@ static bool take_from_phi(Tracker *tracker, Contest *contest, LLVMValueRef phi)
 static bool runs_when_taken(const Contest *contest, const CfgBlock *block)
 {
     EACH (CfgBlock, from, contest->join->predecessors)
-        if (cfg_dominates(block, from) != has(contest->taking, from))
+        if (cfg_dominates(block, from) != list_has(contest->taking, from))
             return false;
     return true;
 }
@@ -242,9 +231,9 @@ static bool add_following_writes(Tracker *tracker, const Contest *contest)
             bool writes = LLVMIsAStoreInst(instruction) || (library && library->meaning == MEANS_COPY);
             if (is_echo(tracker, instruction))
                 continue;
-            if (has(tracker->chain->members, instruction) && !is_width_change(instruction))
+            if (list_has(tracker->chain->members, instruction) && !is_width_change(instruction))
                 return false;
-            if (writes && !has(tracker->chain->stores, instruction)) {
+            if (writes && !list_has(tracker->chain->stores, instruction)) {
                 if (!runs_when_taken(contest, block))
                     return false;
                 g_ptr_array_add(tracker->chain->followers, instruction);
@@ -264,7 +253,7 @@ static bool add_following_phi(Tracker *tracker, const Contest *contest, LLVMValu
     for (int taking = 0; taking < 2; taking++) {
         EACH (CfgBlock, from, contest->join->predecessors) {
             LLVMValueRef value = value_incoming(phi, from->llvm);
-            if (side_holding(contest, from) < 0 || has(contest->taking, from) != taking)
+            if (side_holding(contest, from) < 0 || list_has(contest->taking, from) != taking)
                 continue;
             if (!taking && kept && kept != value)
                 return false;
@@ -319,7 +308,7 @@ static bool follow_short_circuit(Tracker *tracker, LLVMValueRef test)
     }
     require_op(tracker, REDUCE_SET, test);
     tracker->chain->constant = constant;
-    add_once(tracker->chain->members, phi);
+    list_add_once(tracker->chain->members, phi);
     return true;
 }
 
@@ -333,21 +322,21 @@ static bool judge_branch(Tracker *tracker, Contest *contest)
                 return false;
     LLVMValueRef first = LLVMGetFirstInstruction(contest->join->llvm);
     for (LLVMValueRef phi = first; LLVMIsAPHINode(phi); phi = LLVMGetNextInstruction(phi))
-        if (has(tracker->chain->members, phi) && !take_from_phi(tracker, contest, phi))
+        if (list_has(tracker->chain->members, phi) && !take_from_phi(tracker, contest, phi))
             return false;
     for (LLVMValueRef phi = first; LLVMIsAPHINode(phi); phi = LLVMGetNextInstruction(phi))
-        if (!has(tracker->chain->members, phi) && !add_following_phi(tracker, contest, phi))
+        if (!list_has(tracker->chain->members, phi) && !add_following_phi(tracker, contest, phi))
             return false;
     return add_following_writes(tracker, contest);
 }
 
 static bool judge_select(Tracker *tracker, Contest *contest, LLVMValueRef select)
 {
-    if (!has(tracker->chain->members, select)) {
+    if (!list_has(tracker->chain->members, select)) {
         g_ptr_array_add(tracker->chain->followers, select);
         return true;
     }
-    bool when = has(tracker->chain->members, LLVMGetOperand(select, 2));
+    bool when = list_has(tracker->chain->members, LLVMGetOperand(select, 2));
     g_ptr_array_add(tracker->extremes, select);
     g_ptr_array_add(tracker->extremes, select);
     return is_candidate(tracker, contest, LLVMGetOperand(select, when ? 1 : 2)) && set_taken_when(contest, when);
@@ -406,9 +395,9 @@ static void judge_member(Tracker *tracker, LLVMValueRef member)
     }
     bool is_phi = LLVMIsAPHINode(member);
     for (unsigned i = !is_phi; i < (unsigned)LLVMGetNumOperands(member); i++)
-        if (!has(tracker->chain->members, LLVMGetOperand(member, i)) &&
+        if (!list_has(tracker->chain->members, LLVMGetOperand(member, i)) &&
             !brings_extreme(tracker, member, is_phi ? (void *)LLVMGetIncomingBlock(member, i) : member))
-            add_once(tracker->chain->assignments, member);
+            list_add_once(tracker->chain->assignments, member);
 }
 
 // A narrower step in between would make the result depend on the order.

@@ -217,11 +217,6 @@ static void find_rivals(Walk *walk, GPtrArray *groups)
     }
 }
 
-static bool has(const GPtrArray *values, const void *value)
-{
-    return g_ptr_array_find((GPtrArray *)values, value, NULL);
-}
-
 // Another write of the group between a load and its store could be to the same element, and would be lost.
 static bool is_interrupted(const Walk *walk, const Group *group, guint load, const Chain *chain)
 {
@@ -230,7 +225,7 @@ static bool is_interrupted(const Walk *walk, const Group *group, guint load, con
         const Effect *effect = group->effects->pdata[i], *own = group->effects->pdata[load];
         const Poly *gap = poly_subtract(walk->algebra, effect->place.offset, own->place.offset);
         bool beside = effect->place.base == own->place.base && poly_is_constant(gap) && ABS(gap->constant) >= own->size;
-        if (has(chain->stores, effect->touch.site.value))
+        if (list_has(chain->stores, effect->touch.site.value))
             stores++;
         else if (effect->writes && !beside && effect->touch.site.value != own->touch.site.value &&
                  site_block(effect->touch.site) == site_block(own->touch.site))
@@ -275,7 +270,7 @@ static void find_memory_reduction(Walk *walk, Group *group)
 static bool carries_itself(const Walk *walk, const Group *group)
 {
     EACH (CfgBlock, latch, walk->copy->loop->latches)
-        if (!has(group->chain->members, value_incoming(group->phi, latch->llvm)))
+        if (!list_has(group->chain->members, value_incoming(group->phi, latch->llvm)))
             return false;
     return true;
 }
@@ -287,7 +282,7 @@ static LLVMValueRef sole_constant(const Chain *chain)
     EACH (Value, merge, chain->assignments) {
         for (unsigned i = LLVMIsASelectInst(merge) != NULL; i < (unsigned)LLVMGetNumOperands(merge); i++) {
             LLVMValueRef value = LLVMGetOperand(merge, i);
-            if (has(chain->members, value))
+            if (list_has(chain->members, value))
                 continue;
             if (!LLVMIsAConstantInt(value) || (constant && constant != value))
                 return NULL;
@@ -353,7 +348,7 @@ static bool follows(Walk *walk, const Group *group, const Group *leader, GPtrArr
         g_ptr_array_add(own, effect->touch.site.value);
     }
     EACH (Value, instruction, own)
-        if (!has(leader->leads, instruction))
+        if (!list_has(leader->leads, instruction))
             return false;
     g_ptr_array_extend(covered, own, NULL, NULL);
     return own->len > 0;
@@ -368,7 +363,7 @@ static void find_followers(Walk *walk, GPtrArray *groups, Group *leader)
             g_ptr_array_add(followers, group);
     bool complete = leader->phi || group_is_fixed(leader) || runs_beside(walk, leader, leader);
     EACH (Value, instruction, leader->leads)
-        complete &= has(covered, instruction);
+        complete &= list_has(covered, instruction);
     if (!complete)
         leader->op = REDUCE_NONE;
     for (guint i = 0; complete && i < followers->len; i++) {
@@ -402,7 +397,7 @@ GPtrArray *groups_new(Footprint *footprint)
 
 bool group_meets(const Group *group, const Group *other)
 {
-    return has(group->rivals, other);
+    return list_has(group->rivals, other);
 }
 
 bool group_is_fixed(const Group *group)

@@ -14,9 +14,7 @@ static void add_operand(GArray *sources, Site site, unsigned index)
 
 static bool add_arguments(GArray *sources, Site parameter)
 {
-    unsigned index = 0;
-    while (LLVMGetParam(parameter.context->cfg->function, index) != parameter.value)
-        index++;
+    unsigned index = value_parameter_index(parameter.value);
     for (guint i = 0; i < parameter.context->callers->len; i++) {
         Site call = g_array_index(parameter.context->callers, Site, i);
         if (library_lookup_call(call.value) || index >= LLVMGetNumArgOperands(call.value))

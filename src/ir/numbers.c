@@ -282,9 +282,7 @@ static const Poly *loaded(Walk *walk, Site site)
 // The value that every caller passes; recursion may pass it on unchanged.
 static const Poly *passed(Walk *walk, Site site)
 {
-    unsigned index = 0;
-    while (LLVMGetParam(site.context->cfg->function, index) != site.value)
-        index++;
+    unsigned index = value_parameter_index(site.value);
     const Poly *value = NULL;
     for (guint i = 0; i < site.context->callers->len; i++) {
         Site call = g_array_index(site.context->callers, Site, i);

@@ -228,8 +228,8 @@ static int load_depth(const Base *base)
 // A node of a map or a list holds links to its fellows, and no other pointers unless its type says so.
 static bool holds_only_links(const Base *base)
 {
-    return base->kind == BASE_OWNED && base->container->kind == TYPE_NODES &&
-           !g_regex_match_simple("\\*|_ptr<|&", base->container->name, 0, 0);
+    return base->kind == BASE_OWNED && base->container->kind == TYPE_NODES && !strpbrk(base->container->name, "*&") &&
+           !strstr(base->container->name, "_ptr<");
 }
 
 // `source` is the read of shared memory: the load itself, or the copy that brought the pointer into local storage.

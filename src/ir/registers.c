@@ -35,12 +35,6 @@ static bool is_copy(LLVMValueRef value)
     return LLVMIsAPHINode(value) || LLVMIsAFreezeInst(value);
 }
 
-static void add_once(GPtrArray *values, void *value)
-{
-    if (!g_ptr_array_find(values, value, NULL))
-        g_ptr_array_add(values, value);
-}
-
 // Follows the value that the iteration starts with. Returns the first instruction that looked at it, and adds to
 // `untried` the ways that would have carried it further.
 static LLVMValueRef find_use(const Conclusion *conclusion, LLVMValueRef phi, GArray *untried)
@@ -70,7 +64,7 @@ static LLVMValueRef find_use(const Conclusion *conclusion, LLVMValueRef phi, GAr
                     g_array_append_val(untried, way);
             }
             if (reached && is_copy(user) && block != loop->header)
-                add_once(copies, user);
+                list_add_once(copies, user);
             else if (reached && (!first || block->index <= block_of(conclusion, first)->index))
                 first = user;
         }
@@ -89,7 +83,7 @@ static bool is_looked_at(const Conclusion *conclusion, LLVMValueRef value, LLVMV
             return true;
         EACH_USE (use, copy)
             if (LLVMGetUser(use) != phi && cfg_loop_defines(loop, LLVMGetUser(use)))
-                add_once(copies, LLVMGetUser(use));
+                list_add_once(copies, LLVMGetUser(use));
     }
     return false;
 }
@@ -113,7 +107,7 @@ static bool find_assignments(const Conclusion *conclusion, LLVMValueRef phi, GAr
                 keeps = true;
             else if (LLVMIsAPHINode(value) && cfg_loop_defines(loop, value) &&
                      block_of(conclusion, value) != loop->header)
-                add_once(web, value);
+                list_add_once(web, value);
             else
                 g_array_append_val(ways, way);
         }

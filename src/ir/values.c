@@ -102,6 +102,14 @@ void function_set_attribute(LLVMValueRef function, const char *name, bool presen
         LLVMRemoveEnumAttributeAtIndex(function, index, kind);
 }
 
+unsigned value_parameter_index(LLVMValueRef parameter)
+{
+    unsigned index = 0;
+    while ((parameter = LLVMGetPreviousParam(parameter)))
+        index++;
+    return index;
+}
+
 bool value_order(LLVMValueRef compare, bool *greater, bool *strict)
 {
     // Each of the four families of predicates runs >, >=, <, <=.

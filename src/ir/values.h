@@ -20,6 +20,8 @@ LLVMValueRef value_strip_offsets(const IrModule *module, LLVMValueRef pointer, g
 // The value that a phi takes on the edge from `block`.
 LLVMValueRef value_incoming(LLVMValueRef phi, LLVMBasicBlockRef block);
 
+unsigned value_parameter_index(LLVMValueRef parameter);
+
 // For a comparison by <, <=, > or >=: whether it is true for a greater first operand, and false for equal ones.
 bool value_order(LLVMValueRef compare, bool *greater, bool *strict);
 // Bits of an integer; 0 for any other value.

@@ -37,32 +37,26 @@ Node *calls_definition(const Site *site, const Node *node)
     return function && node_last(function) && node_last(function)->kind == NODE_BLOCK ? function : NULL;
 }
 
-static void add_once(GPtrArray *nodes, const Node *node)
-{
-    if (node && !g_ptr_array_find(nodes, node, NULL))
-        g_ptr_array_add(nodes, (Node *)node);
-}
-
 // The facts name every callee, which covers calls whose target the syntax does not show.
 static void add_all_callees(const Site *site, GPtrArray *reached)
 {
     EACH (Frame, callee, site->loop->callees) {
         Node *function = sources_function(site->context->sources, callee->where);
         if (function && !node_inside(site->statement, function))
-            add_once(reached, function);
+            list_add_once(reached, function);
     }
 }
 
 GPtrArray *calls_reach(const Site *site, const Node *node)
 {
     GPtrArray *reached = g_ptr_array_new();
-    add_once(reached, node);
+    list_add_once(reached, node);
     EACH (Node, root, reached) {
         g_autoptr(GPtrArray) below = node_descendants(root);
         EACH (Node, call, below) {
             if (is_indirect(call))
                 add_all_callees(site, reached);
-            add_once(reached, calls_definition(site, call));
+            list_add_once(reached, calls_definition(site, call));
         }
     }
     return reached;
@@ -198,7 +192,7 @@ static void collect_error_paths(const Site *site, const Node *node, GPtrArray *p
     const Node *around = node->parent;
     // A function that always exits is accounted for where it is called.
     if (around->kind != NODE_FUNCTION && !(around->kind == NODE_IF && tests_allocation(node_child(around, 0))))
-        add_once(paths, node);
+        list_add_once(paths, node);
 }
 
 GPtrArray *calls_error_paths(const Site *site, const Node *node)
