@@ -171,7 +171,7 @@ bool agent_run(Client *client, const AgentSettings *settings, GError **error)
     Agent agent = {.settings = settings,
                    .client = client,
                    .store = store,
-                   .worker = {.client = client, .machine = settings->name, .directory = jobs},
+                   .worker = {.client = client, .machine = settings->name, .directory = jobs, .interval = settings->interval},
                    .watch = {.proc = settings->proc, .limit = settings->idle_load},
                    .revisions = revisions,
                    .complaints = complaints};

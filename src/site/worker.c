@@ -32,6 +32,12 @@ static bool fetch(const Store *store, const char *sha256, void *data, GError **e
            tell_site(shipment->client, shipment->lease, "PUT", "", NULL, error);
 }
 
+static void plan_contact(Worker *worker)
+{
+    double renewal = member_number(job_lease(worker->job), "seconds") / RENEWALS_PER_LEASE;
+    worker->next_contact = progress_now() + MIN(renewal, worker->interval);
+}
+
 bool worker_take(Worker *worker, GError **error)
 {
     g_assert(!worker->job);
@@ -47,7 +53,7 @@ bool worker_take(Worker *worker, GError **error)
         g_propagate_error(error, failure);
         return false;
     }
-    worker->next_contact = progress_now() + member_number(lease, "seconds") / RENEWALS_PER_LEASE;
+    plan_contact(worker);
     progress_step("working on %s, as process %d", member_text(lease, "program"), job_session(worker->job));
     return true;
 }
@@ -92,7 +98,7 @@ bool worker_tend(Worker *worker, GError **error)
         return true;
     }
     const json_t *lease = job_lease(worker->job);
-    worker->next_contact = progress_now() + member_number(lease, "seconds") / RENEWALS_PER_LEASE;
+    plan_contact(worker);
     GError *failure = NULL;
     if (worker->outcome ? deliver(worker, &failure) : tell_site(worker->client, lease, "PUT", "", NULL, &failure)) {
         if (worker->outcome)

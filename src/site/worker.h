@@ -4,11 +4,12 @@
 #include "site/client.h"
 #include "site/job.h"
 
-// Set the first three; the rest starts as zero.
+// Set the first four; the rest starts as zero.
 typedef struct {
     Client *client;
     const char *machine;   // its name
     const char *directory; // for jobs
+    double interval; // the most seconds between calls about a job
     Job *job;              // NULL while it has none
     json_t *outcome;       // of a job that has ended: its result, or the "reason" why it failed
     double next_contact;   // on the clock of progress_now
