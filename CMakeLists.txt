@@ -72,7 +72,11 @@ if(HEDDLE_SANITIZE)
   list(REMOVE_ITEM lit_tests e2e/tasks/objects.cpp)
   # This one preloads a library, which AddressSanitizer refuses.
   list(REMOVE_ITEM lit_tests e2e/installed/faults.test)
+  # LeakSanitizer cannot work under strace.
+  list(REMOVE_ITEM lit_tests e2e/site/kill.test)
 endif()
 foreach(name IN LISTS lit_tests)
   add_test(NAME ${name} COMMAND ${CMAKE_BINARY_DIR}/lit ${PROJECT_SOURCE_DIR}/tests/${name})
 endforeach()
+# Its jobs get only the CPU time that nothing else wants.
+set_tests_properties(e2e/site/work.test PROPERTIES RUN_SERIAL ON)

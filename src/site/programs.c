@@ -71,7 +71,10 @@ json_t *programs_versions(const Call *call, GError **error)
         site_row(call->site, "SELECT revision FROM site_programs WHERE program = ?", json_pack("[s]", call->name),
                  error, HTTP_NOT_FOUND, "no program called %s is registered", call->name);
     json_auto_t *document = answer ? store_export(call->site->store, call->name, EXPORT_VERSIONS, error) : NULL;
-    return json_object_set(answer, "document", document) == 0 ? json_incref(answer) : NULL;
+    // `heddle status` finds the version that serves through its track.
+    json_t *tracks = document ? load_json(call->site, &tracks_table, call->name, error) : NULL;
+    bool ok = json_object_set_new(document, "tracks", tracks) == 0 && json_object_set(answer, "document", document) == 0;
+    return ok ? json_incref(answer) : NULL;
 }
 
 static bool check_file(Site *site, const char *sha256, GError **error)

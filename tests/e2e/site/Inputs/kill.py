@@ -2,7 +2,6 @@
 import contextlib
 import http.client
 import itertools
-import json
 import shutil
 import signal
 import subprocess
@@ -52,7 +51,6 @@ def kill_upload(lab: Lab, call: str, nth: int) -> bool:
 
 def kill_first_fetch(lab: Lab, call: str, nth: int) -> bool:
     """A launcher that is in place works at once, and the next round completes what was begun."""
-    before = lab.runs()
     for folder in ("new", "new-prefix"):
         shutil.rmtree(folder, ignore_errors=True)
     killed = killed_round(lab, "new", call, nth)
@@ -60,8 +58,7 @@ def kill_first_fetch(lab: Lab, call: str, nth: int) -> bool:
         use("new")
     lab.round("new")
     use("new")
-    made = {json.loads(path.read_text())["id"] for path in spool("new")}
-    assert made and lab.runs() - before <= 1
+    expect(len(spool("new")), 1)
     return killed
 
 
@@ -71,7 +68,7 @@ with open_lab() as site:
     site.register()
     site.round("desk")
     for kill, syscall, stride in (
-        (kill_server, "pwrite64", 5),
+        (kill_server, "pwrite64", 3),
         (kill_server, "fdatasync", 1),
         (kill_server, "sendmsg", 1),
         (kill_upload, "recvfrom", 1),

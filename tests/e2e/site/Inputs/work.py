@@ -5,7 +5,7 @@ import re
 import signal
 from pathlib import Path
 
-from lab import Lab, expect, open_lab, set_load, spool, until, use
+from lab import Lab, expect, heddle, open_lab, set_load, spool, until, use
 
 
 def alive(process: int) -> bool:
@@ -89,16 +89,17 @@ with open_lab() as site:
     await_event(site, "is done")
     versions = site.get("programs/sum")["versions"]
     expect([version["number"] for version in versions], [0, 1])
-    assert versions[1]["guarantee"]["accepted"] and versions[1]["state"] in ("current", "canary"), versions
+    assert versions[1]["guarantee"]["accepted"] and versions[1]["state"] == "current", versions
     expect(site.runs(), 3)
     until("its files are gone", lambda: not list(Path("spare/jobs").iterdir()))
 
     def served() -> int:
-        site.round("desk", "--upload-hours=0:00-0:01")
+        site.round("desk")
         use("desk")
-        version: int = json.loads(max(spool("desk"), key=os.path.getmtime).read_text())["version"]
+        version: int = json.loads(spool("desk")[0].read_text())["version"]
         return version
 
-    until("the other machine runs the new version", served)
+    expect(served(), 1)
+    expect(json.loads(heddle("status", "sum", "--json", home="desk"))["current"], 1)
     assert "version 1 is rolled back" in site.admin("withdraw", "sum", "1")
     expect(served(), 0)
