@@ -105,7 +105,9 @@ static bool check_and_deliver(const Options *options, const Plan *part, const ch
     progress_step("%s", measurement);
     if (result->speedup.ratio < 1)
         progress_warn("by themselves these loops did not measure faster than the original");
-    if (result->build_advice)
+    if (result->build_commands->len)
+        progress_step("build it with %s/heddle-build.sh", options->out);
+    else if (result->build_advice)
         progress_step("%s", result->build_advice);
     return delivery_write(subset, options->out, tuning, error);
 }

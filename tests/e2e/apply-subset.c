@@ -29,7 +29,7 @@
 // RUN: %heddle verify --rebuild prog.c --threads 2 --goal 0.5 | FileCheck %s --check-prefix=CLEAN
 // CLEAN: Accepted: 5 of 5
 // CLEAN: Race check: ThreadSanitizer found no race
-// RUN: sed -i 's/^        cubes.i. = /&(last = i) * 0 + /' prog.c
+// RUN: sed -i 's/^        cubes.i. = /&(last = i) * 0 + /; s/ schedule(.*)//' prog.c
 // RUN: not %heddle verify --rebuild prog.c --threads 2 --json | FileCheck %s --check-prefix=RACE
 // RACE: "accepted": false
 // RACE: "outcome": "race"
