@@ -53,7 +53,8 @@ static bool die_with(pid_t parent)
     return getppid() == parent;
 }
 
-// NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork): the child makes only system calls.
+// The child makes only system calls.
+// NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork,bugprone-unsafe-functions)
 static pid_t start(const char *executable, char **arguments, char **environment, const Inheritance *inheritance)
 {
     static volatile bool failed;
@@ -70,7 +71,7 @@ static pid_t start(const char *executable, char **arguments, char **environment,
     waitpid(child, NULL, 0);
     return -1;
 }
-// NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+// NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork,bugprone-unsafe-functions)
 
 // A reader sees the end of a pipe only when the launcher's copy is closed too.
 static void close_files(const int *kept, size_t count)

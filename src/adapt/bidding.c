@@ -132,7 +132,8 @@ static void add_proposal(Bidding *bidding, Proposal *proposal, Need need, guint6
     Bid *bid = add_bid(bidding, proposal->move, text, proposal->gain);
     ((Change *)bid->change)->proposal = proposal;
     bid->key = key;
-    bid->forced = strings_contain(sequential_names(session->forced), proposal->move) && !plan_uses(bidding->plan, proposal->move);
+    bid->forced =
+        strings_contain(sequential_names(session->forced), proposal->move) && !plan_uses(bidding->plan, proposal->move);
     bid->evidence = proposal->evidence;
     bid->probes = need.probes;
     bid->cost = need.cost;

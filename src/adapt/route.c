@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/strings.h"
-#include "moves/moves.h"
+#include "model/distillation.h"
 #include "runtime/launcher.h"
 #include "search/probing.h"
 #include "store/objects.h"
@@ -69,7 +69,7 @@ static const char *variables_of(const StoredVersion *version)
     if (version->state == VERSION_PROBE)
         return " " PROBING_VARIABLE "=/" FEEDBACK_READINGS;
     g_autoptr(Plan) plan = version_plan(version, NULL);
-    return plan && moves_settings(plan).toolchain == TOOLCHAIN_HEDDLE ? " HEDDLE_COUNTS=/" FEEDBACK_TRAPS : "";
+    return plan && plan_speculates(plan) ? " " DISTILLATION_LOG "=/" FEEDBACK_TRAPS : "";
 }
 
 static bool add_line(Route *route, const StoredVersion *version, const char *machine, const char *user, GError **error)

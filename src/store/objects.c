@@ -7,7 +7,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-enum { SHA256_DIGITS = 64, GRACE_SECONDS = 3600 };
+#define GRACE_SECONDS 3600
+
+enum { SHA256_DIGITS = 64 };
 
 char *object_path(const Store *store, const char *sha256)
 {

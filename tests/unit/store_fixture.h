@@ -63,9 +63,9 @@ static inline json_t *fake_record(FakeRun run)
     g_autofree char *id = store_new_id(), *input = g_strdup_printf("%016x", run.input);
     return json_pack("{si ss ss ss si sf sf ss si ss ss ss sf sf s[[ii]]}", "format", RUN_FORMAT, "id", id, "program",
                      "prog", "edition", EDITION, "version", run.version, "started", store_now(), "seconds",
-                     run.seconds ? run.seconds : 1, "end", run.crash ? "crash" : "exit", "status", run.crash, "user",
-                     run.user ? run.user : "ann", "machine", run.machine ? run.machine : "small", "input", input,
-                     "input_bytes", run.bytes, "load", run.load, "samples", run.code, run.code ? 50 : 0);
+                     run.seconds > 0 ? run.seconds : 1, "end", run.crash ? "crash" : "exit", "status", run.crash,
+                     "user", run.user ? run.user : "ann", "machine", run.machine ? run.machine : "small", "input",
+                     input, "input_bytes", run.bytes, "load", run.load, "samples", run.code, run.code ? 50 : 0);
 }
 
 static inline void home_add_runs(const Home *home, int count, FakeRun run)

@@ -30,7 +30,7 @@ static double normal(GRand *random)
 
 static double gain_of(const Program *program, guint32 plan)
 {
-    double gain = program->synergy && (plan & 3) == 3 ? program->synergy : 1;
+    double gain = program->synergy > 0 && (plan & 3) == 3 ? program->synergy : 1;
     for (guint i = 0; i < program->count; i++)
         gain *= plan >> i & 1 ? program->gain[i] : 1;
     return gain;

@@ -1,6 +1,6 @@
 """Kills `install` and `improve`, or fills their disk, at points all through their writes, and checks what is left.
 
-faults.py HEDDLE all|sample [COMMAND], in an empty directory. A sample is one point for each command and fault.
+faults.py HEDDLE all|sample [COMMAND...], in an empty directory. A sample is one point for each command and fault.
 """
 import hashlib
 import itertools
