@@ -59,7 +59,8 @@ static void conclude(Loop *loop, const Analysis *own, const Analysis *traced)
     g_autoptr(GPtrArray) copies = copies_of(own, loop), witnesses = copies_of(traced, loop);
     EACH (Copy, copy, copies) {
         if (!copy->proof->analysed) {
-            loop_add_reason(loop, reason_new(loop->where, NULL, "the loop and its callees are too large to analyse"));
+            loop_add_reason(loop, reason_new(loop->where, NULL,
+                                             "the loop and its callees are too large or too deeply nested to analyse"));
             return;
         }
         loop->static_pattern =

@@ -14,10 +14,27 @@ struct Study {
     GPtrArray *groups;
 };
 
+// Each pair of accesses is compared under all the conditions above both, as in a long chain of `else if`.
+static bool is_too_deep(const Footprint *footprint)
+{
+    enum { MOST_CONDITIONS = 256 };
+    if (footprint->effects->len <= MOST_CONDITIONS)
+        return false;
+    EACH (Effect, effect, footprint->effects) {
+        guint depth = 0;
+        for (const Fact *fact = effect->writes ? effect_facts(footprint->walk, effect) : NULL; fact; fact = fact->next)
+            depth++;
+        if (depth > MOST_CONDITIONS)
+            return true;
+    }
+    return false;
+}
+
 Study *study_new(Program *program, const LoopCopy *copy)
 {
     Study *study = g_new(Study, 1);
     study->footprint = footprint_new(program, copy);
+    study->footprint->too_large = study->footprint->too_large || is_too_deep(study->footprint);
     study->groups = study->footprint->too_large ? g_ptr_array_new() : groups_new(study->footprint);
     return study;
 }

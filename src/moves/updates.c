@@ -134,6 +134,12 @@ GPtrArray *updates_find(const Site *site, const Storage *storage)
         if (!node || (!covered(updates, node) && !widen_to(updates, node)))
             return NULL;
     }
+    // The facts do not list the reads of a variable that lives in a register.
+    g_autoptr(GPtrArray) mentions = site_mentions(site, storage, storage->path->steps->len);
+    EACH (Node, mention, mentions)
+        if (!covered(updates, mention) && !widen_to(updates, mention) && !storage->path->steps->len &&
+            !node_lends(mention))
+            return NULL;
     EACH (Update, update, updates) {
         if (!can_be_guarded(update->statement) || (site->staged && update_stands_in_body(site, update)))
             return NULL;

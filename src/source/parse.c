@@ -9,7 +9,12 @@ typedef struct {
     GHashTable *files;  // CXFile -> SourceFile, for the project's files
     GHashTable *macros; // SourceFile -> (offset of a macro's use -> its end), for the files that this unit adds
     bool cxx, c89, openmp;
+    guint depth;
+    Location too_deep; // the first place where the tree was cut off; no file if there is none
 } Parser;
+
+// Everything that walks the tree recurses.
+enum { DEEPEST_SYNTAX = 1000 };
 
 typedef struct {
     Parser *parser;
@@ -379,7 +384,15 @@ static enum CXChildVisitResult visit(CXCursor cursor, CXCursor parent_cursor G_G
     if (clang_isStatement(cursor.kind) && macro_end(parser, file, span.begin))
         node->in_macro |= node_is_loop(node) || node->kind == NODE_IF || node->kind == NODE_BLOCK;
 
+    if (parser->depth == DEEPEST_SYNTAX) {
+        parser->too_deep = parser->too_deep.file ? parser->too_deep : node->where;
+        node->kind = NODE_OTHER;
+        g_ptr_array_add(parent->children, node);
+        return CXChildVisit_Continue;
+    }
+    parser->depth++;
     clang_visitChildren(cursor, visit, &(Visit){parser, node});
+    parser->depth--;
     if (is_conversion(node, cursor)) {
         node = node_child(node, 0);
     } else {
@@ -394,6 +407,10 @@ static enum CXChildVisitResult visit(CXCursor cursor, CXCursor parent_cursor G_G
 
 static char *first_error(const Parser *parser)
 {
+    if (parser->too_deep.file)
+        return g_strdup_printf(
+            "%s:%u: statements and expressions are nested more than %d deep, which is heddle's limit",
+            parser->too_deep.file, parser->too_deep.line, DEEPEST_SYNTAX);
     char *text = NULL;
     for (unsigned i = 0; !text && i < clang_getNumDiagnostics(parser->translation); i++) {
         CXDiagnostic diagnostic = clang_getDiagnostic(parser->translation, i);

@@ -2,6 +2,11 @@
 // RUN: %fresh && cp %s mended.c
 // RUN: %build/bin/test_exercise 4 "200 1" -- mended.c --args="40 0" --cflags=-O0 --threads=3 | FileCheck %s
 // CHECK: tried queue
+// RUN: %heddle tune mended.c --args="40 0" --cflags=-O0 --threads=2 --budget=1 --goal=0.2 --force mended.c:78=lock
+// RUN: FileCheck %s --check-prefix=LOCKED < heddle-out/heddle.patch
+// LOCKED: HEDDLE_LOCK(&most);
+// LOCKED-NEXT: if (value >= most)
+//
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -66,6 +71,18 @@ static void folded_read(int n, unsigned *cells)
     }
 }
 
+// The lock once went around the assignment, and left the test outside.
+static void greatest(int n)
+{
+    unsigned most = 0;
+    for (int i = 0; i < n; i++) {
+        unsigned value = in[i] + i;
+        if (value >= most)
+            most = value;
+    }
+    printf("%u\n", most);
+}
+
 // Copies were once merged by `&=` on whole unions.
 static void in_union(int n)
 {
@@ -81,6 +98,7 @@ int main(int argc, char **argv)
     unevenly_filled(n, flag);
     two_names(n, in);
     folded_read(n, more);
+    greatest(n);
     in_union(n);
     for (int i = 0; i < n; i++)
         printf("%u %u %u %u\n", in[i] + more[i], out[i], total, masks[i % 4].low);
