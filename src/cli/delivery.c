@@ -11,6 +11,7 @@
 #include <glib/gstdio.h>
 #include <unistd.h>
 
+#define BUILD_SCRIPT "heddle-build.sh"
 #define SCRIPT_START "#!/bin/sh\n# Builds the tuned program from the patched source. Run it where heddle ran.\nset -e\n"
 
 // result.json vouches for the others, so it comes last.
@@ -65,27 +66,41 @@ static bool stage_results(const char *staging, const Tuning *tuning, const char 
            files_write(result, json, -1, error);
 }
 
+// Moves those of `names` that `from` has. If one fails, the others are moved back.
+static bool move_all(const char *const *names, const char *from, const char *to, GError **error)
+{
+    if (!*names)
+        return true;
+    g_autofree char *source = g_build_filename(from, *names, NULL), *target = g_build_filename(to, *names, NULL);
+    bool moved = g_rename(source, target) == 0;
+    if (!moved && errno != ENOENT)
+        return fail_to_write(target, errno, error);
+    if (move_all(names + 1, from, to, error))
+        return true;
+    if (moved)
+        g_rename(target, source);
+    return false;
+}
+
 static bool move_results(const char *staging, const char *out, GError **error)
 {
     // A verification or a subset of the earlier result says nothing about this one.
-    g_autofree char *verification = g_build_filename(out, "verify.json", NULL);
-    g_autofree char *subset = g_build_filename(out, SAVED_SUBSET, NULL);
-    g_unlink(verification);
-    files_remove(subset);
-    for (gsize i = 0; delivery_files[i]; i++) {
-        g_autofree char *from = g_build_filename(staging, delivery_files[i], NULL);
-        g_autofree char *to = g_build_filename(out, delivery_files[i], NULL);
-        if (g_rename(from, to) != 0)
-            return fail_to_write(to, errno, error);
-    }
-    return true;
+    g_autoptr(GPtrArray) names = strings_new();
+    strings_add_all(names, ARGV("verify.json", SAVED_SUBSET, BUILD_SCRIPT));
+    strings_add_all(names, delivery_files);
+    g_autofree char *earlier = g_build_filename(staging, "earlier", NULL);
+    if (!files_make_directory(earlier, error) || !move_all(strings_vector(names), out, earlier, error))
+        return false;
+    if (move_all(strings_vector(names), staging, out, error))
+        return true;
+    move_all(strings_vector(names), earlier, out, NULL);
+    return false;
 }
 
 // Only a plan with build settings has one.
-static bool write_build_script(const char *out, const Result *result, GError **error)
+static bool write_build_script(const char *staging, const Result *result, GError **error)
 {
-    g_autofree char *path = g_build_filename(out, "heddle-build.sh", NULL);
-    g_unlink(path);
+    g_autofree char *path = g_build_filename(staging, BUILD_SCRIPT, NULL);
     if (!result->build_commands->len)
         return true;
     g_autofree char *commands = g_strjoinv("\n", (GStrv)strings_vector(result->build_commands));
@@ -100,7 +115,7 @@ bool delivery_write(const char *out, const char *name, const Tuning *tuning, GEr
         return false;
     if (!g_mkdtemp(staging))
         return fail_to_write(out, errno, error);
-    bool done = stage_results(staging, tuning, name, error) && write_build_script(out, tuning->result, error) &&
+    bool done = stage_results(staging, tuning, name, error) && write_build_script(staging, tuning->result, error) &&
                 move_results(staging, out, error);
     files_remove(staging);
     return done;

@@ -59,7 +59,8 @@ static void report(const Reference *reference, const Guarantee *guarantee, const
     json_auto_t *json = json_pack("{si so so so}", "format", RESULT_FORMAT, "guarantee", guarantee_json(guarantee),
                                   "changed", texts_json(changes), "reference", reference_json(reference));
     g_autofree char *path = g_build_filename(out, "verify.json", NULL);
-    if (json_dump_file(json, path, RESULT_JSON_FLAGS) != 0)
+    g_autofree char *text = json_dumps(json, RESULT_JSON_FLAGS);
+    if (!files_write(path, text, -1, NULL))
         progress_warn("cannot write %s", path);
     progress_clear();
     if (as_json) {

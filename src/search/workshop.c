@@ -174,11 +174,12 @@ static bool check_without_openmp(Lab *lab, Candidate *candidate, GError **error)
     const Survey *survey = survey_of(lab);
     Variant variant = without_openmp(product_of(lab, candidate));
     g_autoptr(GError) failure = NULL;
-    const Build *plain = project_build(survey->project, &variant, &failure);
-    if (!plain) {
+    g_autoptr(GPtrArray) builds = project_build_all(survey->project, &variant, 1, &failure, error);
+    if (failure)
         fail_to_build(candidate, prefix, failure);
-        return interrupt_check(error);
-    }
+    if (!builds || failure)
+        return builds != NULL;
+    const Build *plain = builds->pdata[0];
     for (guint i = 0; i < reference_count(survey->reference) && candidate_is_fit(candidate); i++) {
         g_auto(Trial) trial = {0};
         if (!trial_run(survey->reference, plain, i, 1, &trial, error))
