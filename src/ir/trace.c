@@ -107,9 +107,35 @@ void trace_free(Trace *trace)
     g_free(trace);
 }
 
+static bool is_site(const TraceProgram *program, guint32 site)
+{
+    return site / 4 >= 1 && site / 4 <= program->instructions->len;
+}
+
+// The program shares its memory with the tracer, and a stray write of its own can end up in the record.
+static bool is_sound(const TraceProgram *program, const TraceFact *fact)
+{
+    if (fact->loop >= program->loops->len || fact->kind >= FACT_END)
+        return false;
+    if (!fact->count)
+        return true;
+    switch ((TraceFactKind)fact->kind) {
+    case FACT_FLOW:
+    case FACT_ANTI:
+    case FACT_OUTPUT:
+    case FACT_OVERWRITE: return is_site(program, fact->source) && is_site(program, fact->sink);
+    case FACT_TARGET: return is_site(program, fact->sink) && fact->source <= program->targets->len;
+    case FACT_EDGE: return fact->sink < program->edges->len;
+    case FACT_INVOCATIONS:
+    case FACT_ITERATIONS:
+    case FACT_TOO_DEEP:
+    case FACT_THINNED: return true;
+    default: return is_site(program, fact->sink);
+    }
+}
+
 static LLVMValueRef instruction_at(const TraceProgram *program, guint32 site)
 {
-    g_assert(site / 4 >= 1 && site / 4 <= program->instructions->len);
     return program->instructions->pdata[site / 4 - 1];
 }
 
@@ -218,11 +244,13 @@ static TraceOutcome add_record(Trace *trace, const TraceProgram *program, GBytes
     gsize bytes = 0;
     const TraceFact *facts = g_bytes_get_data(record, &bytes);
     gsize count = bytes / sizeof *facts;
-    if (!count || facts[count - 1].kind != FACT_END)
+    bool sound = count && facts[count - 1].kind == FACT_END && facts[count - 1].sink < TRACE_END_FAILED;
+    for (gsize i = 0; sound && i < count - 1; i++)
+        sound = is_sound(program, &facts[i]);
+    if (!sound)
         return (TraceOutcome){.end = TRACE_END_FAILED};
     bool too_deep = false;
     for (const TraceFact *fact = facts; fact < facts + count - 1; fact++) {
-        g_assert(fact->loop < trace->loops->len);
         too_deep |= fact->kind == FACT_TOO_DEEP;
         if (fact->kind == FACT_TOO_DEEP || fact->kind == FACT_THINNED)
             g_hash_table_add(missed, trace->loops->pdata[fact->loop]);

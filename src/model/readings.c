@@ -48,6 +48,12 @@ const Reading *readings_find(const Readings *readings, ProbeKind kind, Location 
     return NULL;
 }
 
+// Counts stop at the largest that JSON holds.
+static guint64 sum(guint64 a, guint64 b)
+{
+    return MIN(a + b, (guint64)G_MAXINT64);
+}
+
 static int commonest_first(const void *a, const void *b)
 {
     const Bin *first = a, *second = b;
@@ -62,9 +68,9 @@ static void add_bin(Reading *reading, Bin bin)
     while (place < reading->bins + READING_BINS - 1 && place->value && place->value != bin.value)
         place++;
     if (!place->value || place->value == bin.value) {
-        *place = (Bin){bin.value, place->count + bin.count, place->runs + bin.runs};
+        *place = (Bin){bin.value, sum(place->count, bin.count), sum(place->runs, bin.runs)};
     } else {
-        reading->overflow += MIN(place->count, bin.count);
+        reading->overflow = sum(reading->overflow, MIN(place->count, bin.count));
         *place = bin.count > place->count ? bin : *place;
     }
     qsort(reading->bins, READING_BINS, sizeof(Bin), commonest_first);
@@ -77,20 +83,20 @@ static void add_reading(Readings *readings, const Reading *more)
         g_ptr_array_add(readings->probes, g_memdup2(more, sizeof *more));
         return;
     }
-    reading->count += more->count;
-    reading->runs += more->runs;
-    reading->total += more->total;
-    reading->overflow += more->overflow;
+    reading->count = sum(reading->count, more->count);
+    reading->runs = sum(reading->runs, more->runs);
+    reading->total = sum(reading->total, more->total);
+    reading->overflow = sum(reading->overflow, more->overflow);
     for (guint i = 0; i < READING_BINS && more->bins[i].value; i++)
         add_bin(reading, more->bins[i]);
 }
 
 void readings_merge(Readings *readings, const Readings *more)
 {
-    readings->runs += more->runs;
+    readings->runs = sum(readings->runs, more->runs);
     readings->kinds |= more->kinds;
-    readings->seconds += more->seconds;
-    readings->cycles += more->cycles;
+    readings->seconds = MIN(readings->seconds + more->seconds, G_MAXDOUBLE);
+    readings->cycles = sum(readings->cycles, more->cycles);
     EACH (const Reading, reading, more->probes)
         add_reading(readings, reading);
 }
@@ -129,11 +135,11 @@ static bool parse_probe(Readings *run, GStrv fields)
         Bin bin = {.value = g_intern_string(fields[i])};
         if (!read_number(fields[i + 1], G_MAXINT64, &bin.count))
             return false;
-        binned += bin.count;
+        binned = sum(binned, bin.count);
         add_bin(&reading, bin);
     }
     if (reading.kind & (PROBE_VALUES | PROBE_ALLOCATIONS))
-        reading.overflow += reading.count - MIN(binned, reading.count);
+        reading.overflow = sum(reading.overflow, reading.count - MIN(binned, reading.count));
     reading.bins[0].runs = reading.bins[0].value != NULL;
     add_reading(run, &reading);
     return true;
