@@ -4,6 +4,7 @@
 #include "adapt/step.h"
 #include "base/each.h"
 #include "base/strings.h"
+#include "model/distillation.h"
 #include "moves/moves.h"
 
 // A canary must be this much faster. One that is not is dropped once it cannot be hiding the second gain.
@@ -235,7 +236,7 @@ Plan *review_traps(const Life *life, const Track *track)
         g_autofree char *text = run_file(run, FEEDBACK_TRAPS);
         g_string_append(log, text ? text : "");
     }
-    return NULL;
+    return distillation_revise(plan, log->str);
 }
 
 static void notice_traps(Life *life, Track *track)

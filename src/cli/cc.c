@@ -162,6 +162,8 @@ static bool distil_bitcode(const Driver *driver, const char *bitcode, const GPtr
     strings_add(paths, bitcode);
     g_autofree char *runtime = files_resource("speculate.bc", error);
     g_autoptr(IrModule) module = runtime ? ir_module_load(paths, driver->invocation->directory, error) : NULL;
+    // GLib 2.74 does not truncate a file that it writes in place.
+    unlink(bitcode);
     return module && speculate_module(module, marks, runtime, debugs, error) && ir_module_write(module, bitcode, error);
 }
 

@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     Distiller *d;
     Cfg *cfg;
+    GPtrArray *own;     // the iteration's instructions, each after those that dominate it
     GPtrArray *carried; // Carried
     GHashTable *ordered;
     GHashTable *copies; // in the function being written
@@ -46,11 +47,17 @@ static bool is_invariant(const Distiller *d, LLVMValueRef value, int depth)
     return true;
 }
 
+static bool reads_alike(LLVMValueRef a, LLVMValueRef b)
+{
+    return LLVMIsALoadInst(a) && LLVMIsALoadInst(b) && distil_address(a) == distil_address(b) &&
+           LLVMTypeOf(a) == LLVMTypeOf(b);
+}
+
 static Carried *carried_from(const Split *split, LLVMValueRef value)
 {
     int word = distil_state_word(value, DISTIL_IN);
     EACH (Carried, carried, split->carried)
-        if (carried->in == value || (word >= 0 && distil_state_word(carried->in, DISTIL_IN) == word))
+        if (reads_alike(carried->in, value) || (word >= 0 && distil_state_word(carried->in, DISTIL_IN) == word))
             return carried;
     return NULL;
 }
@@ -72,9 +79,19 @@ static bool gives(LLVMValueRef out, LLVMValueRef in)
     return distil_state_word(out, DISTIL_OUT) == distil_state_word(in, DISTIL_IN);
 }
 
-// `instructions` are in an order in which each follows those that dominate it.
-static void list_carried(Split *split, const GPtrArray *instructions)
+// For a second read of a cell, what the iteration last stored there, if anything. Else `value` itself.
+static LLVMValueRef forwarded(const Split *split, LLVMValueRef value)
 {
+    LLVMValueRef stored = value;
+    for (guint i = 0; LLVMIsALoadInst(value) && split->own->pdata[i] != value; i++)
+        if (gives(split->own->pdata[i], value) && always_runs(split, split->own->pdata[i]))
+            stored = LLVMGetOperand(split->own->pdata[i], 0);
+    return stored == value ? value : forwarded(split, stored);
+}
+
+static void list_carried(Split *split)
+{
+    const GPtrArray *instructions = split->own;
     const Distiller *d = split->d;
     g_autoptr(GHashTable) addresses = g_hash_table_new(NULL, NULL);
     EACH (Value, in, instructions) {
@@ -96,13 +113,15 @@ static void list_carried(Split *split, const GPtrArray *instructions)
 // Gathers in `slice` what computes `value`. False if that takes a branch, a real call or storage that the loop writes.
 static bool gather(const Split *split, LLVMValueRef value, GHashTable *slice)
 {
+    value = forwarded(split, value);
     if (!LLVMIsAInstruction(value) || !g_hash_table_add(slice, value))
         return true;
     if (g_hash_table_size(slice) > LARGEST_PREDICTION || g_hash_table_contains(split->ordered, value))
         return false;
     const Carried *carried = carried_from(split, value);
     if (carried)
-        return carried->predicted || (carried->out && gather(split, LLVMGetOperand(carried->out, 0), slice));
+        return carried->in != value ? gather(split, carried->in, slice)
+                                    : carried->predicted || (carried->out && gather(split, LLVMGetOperand(carried->out, 0), slice));
     if (LLVMIsAPHINode(value) || LLVMIsAAllocaInst(value) || (LLVMIsALoadInst(value) && !is_unwritten(split->d, value)) ||
         (ir_is_call(value) && (distil_call_kind(value) != CALL_PURE || !LLVMGetIntrinsicID(ir_callee(value)))))
         return false;
@@ -189,6 +208,7 @@ static LLVMValueRef copy_value(Split *split, LLVMValueRef value)
 {
     const Distiller *d = split->d;
     LLVMValueRef function = LLVMGetBasicBlockParent(LLVMGetInsertBlock(d->builder));
+    value = forwarded(split, value);
     if (!LLVMIsAInstruction(value))
         return LLVMIsAArgument(value) ? LLVMGetParam(function, 0) : value;
     LLVMValueRef copy = g_hash_table_lookup(split->copies, value);
@@ -295,11 +315,11 @@ GHashTable *distil_split(Distiller *d, const char *name)
     g_autoptr(Cfg) cfg = cfg_new(d->module, d->iterate);
     g_autoptr(GPtrArray) carried = g_ptr_array_new_with_free_func(g_free), own = g_ptr_array_new();
     g_autoptr(GHashTable) copies = g_hash_table_new(NULL, NULL);
-    Split split = {d, cfg, carried, g_hash_table_new(NULL, NULL), copies};
+    Split split = {d, cfg, own, carried, g_hash_table_new(NULL, NULL), copies};
     EACH (const CfgBlock, block, cfg->blocks)
         EACH_INSTRUCTION (instruction, block->llvm)
             g_ptr_array_add(own, instruction);
-    list_carried(&split, own);
+    list_carried(&split);
     EACH (const Carried, each, carried)
         if (!each->predicted)
             try_predicting(&split, each);

@@ -98,10 +98,9 @@ static bool make_hot(Distillation *distillation, const char *site)
     guint index = 0;
     if (g_ptr_array_find_with_equal_func(distillation->cold, site, g_str_equal, &index))
         g_ptr_array_remove_index(distillation->cold, index);
-    else if (!strings_contain(distillation->hot, site))
-        add_site(distillation->hot, site);
-    else
+    else if (strings_contain(distillation->hot, site))
         return false;
+    add_site(distillation->hot, site);
     return true;
 }
 

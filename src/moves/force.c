@@ -123,7 +123,11 @@ LoopPlan *moves_force(const MoveContext *context, Loop *loop, const GArray *forc
     for (guint i = 0; i < forces->len; i++)
         if (moves_place_matches(g_array_index(forces, Force, i).where, loop->where))
             g_array_append_val(wanted, g_array_index(forces, Force, i).step);
-    g_autoptr(GPtrArray) offers = moves_offer(context, loop);
+    MoveContext demanding = *context;
+    for (guint i = 0; i < wanted->len; i++)
+        if (move_find(g_array_index(wanted, Step, i).move)->kind == MOVE_SHAPE)
+            demanding.demanded = g_array_index(wanted, Step, i).move;
+    g_autoptr(GPtrArray) offers = moves_offer(&demanding, loop);
     Step missing = {0};
     EACH (Offer, offer, offers) {
         LoopPlan *plan = follow(offer, wanted, evidence, &missing);

@@ -39,6 +39,7 @@ typedef struct Move {
     // Optional: whether --force may give an argument that was not proposed.
     bool (*accepts)(const char *argument);
 
+    bool last_resort;       // its offer may well come to nothing, so the reasons against other shapes are kept
     BuildSettings settings; // what any loop with this move asks of the build
 } Move;
 

@@ -21,11 +21,15 @@ GPtrArray *moves_offer(const MoveContext *context, Loop *loop)
         return offers;
     }
     guint earlier_reasons = loop->reasons->len;
-    for (const Move *const *move = moves_all(); *move && loop->analysed; move++)
+    bool fits = false;
+    for (const Move *const *move = moves_all(); *move && loop->analysed; move++) {
+        guint before = offers->len;
         if ((*move)->kind == MOVE_SHAPE && (!loop->calls || (*move)->takes_calls))
             (*move)->offer(site, offers);
+        fits |= offers->len > before && !(*move)->last_resort;
+    }
     // Why one shape does not fit matters only if none does.
-    if (offers->len > 0)
+    if (fits)
         g_ptr_array_set_size(loop->reasons, (gint)earlier_reasons);
     g_ptr_array_sort(offers, compare_gains);
     return offers;

@@ -17,6 +17,7 @@ typedef struct {
     // Optional: whether the code at that place must stay as it is, whatever a sequential move could gain.
     bool (*keeps)(const void *owner, Location where);
     const void *owner;
+    const char *demanded; // a shape that --force names, which is then offered whatever it would gain; or NULL
 } MoveContext;
 
 typedef enum {

@@ -229,6 +229,8 @@ const OptionRow option_table[] = {
      "vouch that this loop is safe; repeatable"},
     {"force", "FILE:LINE=MOVE", OPTION_LIST, AT(force), FOR_TUNE, &forced_move, NULL,
      "keep this move if it is right, fast or not; repeatable"},
+    {"counts", "FILE", OPTION_TEXT, AT(counts), FOR_TUNE, NULL, NULL,
+     "where speculation trapped in real runs, to distil again from"},
     {"with", "LIST", OPTION_TEXT, AT(with), FOR_TUNE | FOR_IMPROVE, NULL, NULL,
      "sequential moves too: specialize, flags, pgo, allocator, polyhedral, all"},
     {"skip", "FILE:LINE", OPTION_LIST, AT(skip), FOR_ANALYSIS | FOR_APPLY, &line, NULL,

@@ -62,6 +62,7 @@ typedef struct {
     GPtrArray *force;  // FILE:LINE=MOVE
     GPtrArray *skip;   // FILE:LINE
     GPtrArray *only;   // FILE:LINE
+    char *counts;      // a file of speculation's counts
     char *with;        // sequential moves, with commas between
     bool allow_races;
     bool reproducible;

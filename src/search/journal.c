@@ -90,7 +90,7 @@ Journal *journal_open(const char *out, const Options *options)
     journal->start = g_get_real_time();
     journal->records = json_object();
     journal->names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    if (!options->fresh)
+    if (!options->fresh && !options->counts)
         read_file(journal);
     return journal;
 }

@@ -28,11 +28,15 @@ static bool keeps(const void *project, Location where)
 
 Survey *survey_open(const Options *options, GError **error)
 {
-    Project *project = project_open(options, error);
+    g_autofree char *path = options->counts ? g_canonicalize_filename(options->counts, options->directory) : NULL;
+    g_autofree char *counts = NULL;
+    Project *project = !path || g_file_get_contents(path, &counts, NULL, error) ? project_open(options, error) : NULL;
     if (!project)
         return NULL;
     Survey *survey = g_new0(Survey, 1);
     survey->project = project;
+    survey->counts = g_string_new(counts);
+    survey->counted = g_ptr_array_new();
     survey->moves = (MoveContext){
         .sources = open_sources(project),
         .assumed = steering_places(options->assume),
@@ -53,6 +57,8 @@ void survey_free(Survey *survey)
     if (!survey)
         return;
     g_clear_pointer(&survey->moves.loops, g_ptr_array_unref);
+    g_string_free(survey->counts, TRUE);
+    g_ptr_array_unref(survey->counted);
     g_array_unref(survey->moves.assumed);
     sources_free(survey->moves.sources);
     g_clear_pointer(&survey->reference, reference_free);

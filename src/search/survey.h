@@ -11,6 +11,8 @@ typedef struct {
     Project *project;
     Reference *reference; // set by the caller before survey_discover, unless nothing is to run
     MoveContext moves;    // holds the sources and, after survey_discover, the loops
+    GString *counts;      // of speculation: those of --counts, and of runs made here
+    GPtrArray *counted;   // Loop: those that such runs have counted
 } Survey;
 
 // Copies and builds the program. Borrows `options`.

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "base/progress.h"
+#include "search/counting.h"
 #include "search/culprit.h"
 #include "search/training.h"
 
@@ -118,11 +119,32 @@ static bool build_guided(Lab *lab, Candidate *candidate, Product *product, GErro
     return interrupt_check(error);
 }
 
+// The first plan to speculate on a loop is built and run once beforehand, so that it traps only where that is rare.
+static bool distil_again(Workshop *workshop, Candidate *candidate, GError **error)
+{
+    Survey *survey = workshop->survey;
+    counting_revise(survey, &candidate->plan);
+    if (!counting_is_due(survey, candidate->plan))
+        return true;
+    GPtrArray *files = moves_render(&survey->moves, candidate->plan, NULL);
+    if (!files)
+        return true;
+    Product *product = product_new(files, candidate->plan);
+    const Build *counted = project_build(survey->project, &product->variant, NULL);
+    product_free(product);
+    if (counted && !counting_run(survey, candidate->plan, counted, error))
+        return false;
+    counting_revise(survey, &candidate->plan);
+    return interrupt_check(error);
+}
+
 static bool build(Lab *lab, const GPtrArray *candidates, GError **error)
 {
     g_autoptr(GPtrArray) rendered = g_ptr_array_new();
     g_autoptr(GArray) variants = g_array_new(FALSE, FALSE, sizeof(Variant));
     EACH (Candidate, candidate, candidates) {
+        if (!distil_again((Workshop *)lab, candidate, error))
+            return false;
         Product *product = render((Workshop *)lab, candidate);
         if (product && product->settings.profile_guided) {
             if (!build_guided(lab, candidate, product, error))

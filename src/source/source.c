@@ -3,6 +3,7 @@
 #include "base/each.h"
 #include "source/openmp.h"
 #include "source/parse.h"
+#include "source/pragma.h"
 
 #define LONGEST_SPELLING 80
 
@@ -162,6 +163,8 @@ static char *why_uneditable(const SourceFile *file, const Node *loop)
         return g_strdup("it comes from a macro; write the loop out where the macro is used");
     if (straddles_conditional(loop))
         return g_strdup("an #if cuts across it");
+    if (pragma_above(loop, "sequential"))
+        return g_strdup("`#pragma heddle sequential` stands above it");
     if (openmp_governs(loop))
         return g_strdup("it uses OpenMP already");
     return NULL;
