@@ -70,7 +70,7 @@ list(FILTER lit_tests EXCLUDE REGEX "/Inputs/")
 if(HEDDLE_SANITIZE)
   # These spend their time in the C++ compiler, where heddle's sanitizers see nothing.
   list(REMOVE_ITEM lit_tests e2e/example-pricing.test e2e/sequential/settings.test e2e/shared/objects.test e2e/queue/objects.cpp)
-  list(REMOVE_ITEM lit_tests e2e/tasks/objects.cpp)
+  list(REMOVE_ITEM lit_tests e2e/tasks/objects.cpp e2e/speculate/objects.cpp)
   # This one preloads a library, which AddressSanitizer refuses.
   list(REMOVE_ITEM lit_tests e2e/installed/faults.test)
   # LeakSanitizer cannot work under strace.

@@ -37,6 +37,7 @@ configure_file(${PROJECT_SOURCE_DIR}/runtime/probes.h ${runtime_directory}/probe
 
 # Speculation: the fast paths as bitcode, and the rest as an archive, so that only programs that need it get it.
 heddle_runtime(speculate.bc SOURCES speculate_access.c FLAGS -c -emit-llvm -fPIC -fno-strict-aliasing)
+heddle_runtime(speculate_library.bc SOURCES speculate_library.c FLAGS -c -emit-llvm -fPIC -fno-strict-aliasing)
 heddle_runtime(speculate.o SOURCES speculate_buffer.c speculate_counts.c speculate_heap.c speculate_pace.c
                                    speculate_run.c speculate_signals.c speculate_strip.c
                FLAGS -r -nostdlib -fPIC -fno-strict-aliasing)

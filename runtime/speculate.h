@@ -7,6 +7,7 @@
 enum {
     SPEC_STATE_WORDS = 128, // for the values that pass from one iteration to the next
     SPEC_CELLS = 16,
+    SPEC_COUNTERS = 8,
     SPEC_RANGES = 64, // one bit each in a word of rivals
 };
 

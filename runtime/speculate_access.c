@@ -130,6 +130,17 @@ const char *heddle_spec_rebase(const char *pointer, const char *borrowed, const 
     return pointer ? address + (pointer - borrowed) : NULL;
 }
 
+void heddle_spec_counter(uint32_t number, void *address, size_t size, uint32_t range)
+{
+    Counter *counter = &heddle_spec_chunk->counters[number];
+    *counter = (Counter){address, size, range, counter->sum};
+}
+
+void heddle_spec_count(uint32_t number, uint64_t term)
+{
+    heddle_spec_chunk->counters[number].sum += term;
+}
+
 // Room for `words` at the end of the queue.
 uint64_t *heddle_spec_enqueue(Chunk *chunk, size_t words)
 {

@@ -145,15 +145,20 @@ static void require_apart(const Chunk *chunk, const char *address, size_t size, 
     }
 }
 
-static void require_no_stream(const Chunk *chunk, const void *address, size_t size)
+// Streams and counters change after the replay, so it would see them out of order.
+static void require_unreserved(const Chunk *chunk, const void *address, size_t size)
 {
     if ((uintptr_t)address < chunk->streams.end && (uintptr_t)address + size > chunk->streams.begin)
         heddle_spec_trap(SPEC_SITE_OVERLAP);
+    for (const Counter *counter = chunk->counters; counter < chunk->counters + SPEC_COUNTERS && counter->size; counter++)
+        if ((uintptr_t)address < (uintptr_t)counter->address + counter->size &&
+            (uintptr_t)address + size > (uintptr_t)counter->address)
+            heddle_spec_trap(SPEC_SITE_OVERLAP);
 }
 
 void heddle_spec_ordered_read(Chunk *chunk, const void *address, size_t size)
 {
-    require_no_stream(chunk, address, size);
+    require_unreserved(chunk, address, size);
     require_apart(chunk, address, size, false);
 }
 
@@ -171,7 +176,7 @@ static void probe_byte(void *address)
 
 void heddle_spec_ordered_write(Chunk *chunk, void *address, size_t size, uint32_t range)
 {
-    require_no_stream(chunk, address, size);
+    require_unreserved(chunk, address, size);
     heddle_spec_ordered_claim(chunk, address, size, range);
     // Undoing must not fault.
     probe_byte(address);
@@ -183,6 +188,23 @@ void heddle_spec_ordered_write(Chunk *chunk, void *address, size_t size, uint32_
         undo->address = (char *)address + done;
         undo->size = size - done < sizeof(uint64_t) ? size - done : sizeof(uint64_t);
         memcpy(&undo->before, undo->address, undo->size);
+    }
+}
+
+void heddle_buffer_add_sums(Chunk *chunk)
+{
+    Counter counters[SPEC_COUNTERS];
+    memcpy(counters, chunk->counters, sizeof counters);
+    for (int i = SPEC_COUNTERS; i-- > 0;) {
+        const Counter *counter = &counters[i];
+        if (!counter->size)
+            continue;
+        chunk->counters[i].size = 0;
+        heddle_spec_ordered_write(chunk, counter->address, counter->size, counter->range);
+        uint64_t value = 0; // little-endian
+        memcpy(&value, counter->address, counter->size);
+        value += counter->sum;
+        memcpy(counter->address, &value, counter->size);
     }
 }
 
@@ -245,6 +267,7 @@ void heddle_buffer_clear(Chunk *chunk)
     memset(chunk->reads, 0, sizeof chunk->reads);
     memset(chunk->writes, 0, sizeof chunk->writes);
     chunk->line_count = chunk->queued = chunk->errand_words = chunk->undo_count = chunk->kept_bytes = 0;
+    memset(chunk->counters, 0, sizeof chunk->counters);
     chunk->streams = (Range){0};
     chunk->frame_bytes = chunk->heap_bytes = chunk->live_blocks = 0;
 }

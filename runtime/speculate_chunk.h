@@ -51,6 +51,14 @@ typedef struct {
     bool on_rollback;
 } Release;
 
+// An integer that iterations only add to. Unused if `size` is 0.
+typedef struct {
+    void *address;
+    size_t size;
+    uint32_t range;
+    uint64_t sum;
+} Counter;
+
 typedef struct Strip Strip;
 
 typedef struct {
@@ -73,6 +81,7 @@ typedef struct {
     size_t frame_bytes, heap_bytes, live_blocks;
     atomic_bool *lasting; // for each site: its blocks outlive chunks, so they come from the program's heap
     Range reads[SPEC_RANGES], writes[SPEC_RANGES], streams;
+    Counter counters[SPEC_COUNTERS];
     Line *buckets[CHUNK_BUCKETS];
     Line lines[CHUNK_LINES];
     uint64_t queue[QUEUE_WORDS], errands[QUEUE_WORDS];
@@ -134,6 +143,8 @@ size_t heddle_spec_string_size(Chunk *chunk, const char *string, uint32_t site);
 void heddle_spec_ordered_read(Chunk *chunk, const void *address, size_t size);
 void heddle_spec_ordered_claim(Chunk *chunk, const void *address, size_t size, uint32_t range);
 void heddle_spec_ordered_write(Chunk *chunk, void *address, size_t size, uint32_t range);
+// Adds the chunk's sums to their counters, as the last ordered writes.
+void heddle_buffer_add_sums(Chunk *chunk);
 // Makes the chunk read `value` at an address, as if memory held it.
 void heddle_buffer_expect(Chunk *chunk, const void *address, size_t size, uint64_t value);
 // The first line of which memory no longer holds what was read, or NULL.

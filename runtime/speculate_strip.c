@@ -230,10 +230,10 @@ static void prepare(Chunk *chunk)
     for (uint64_t i = 0; i < strip->loop->state_words; i++)
         if (strip->loop->kinds[i] == SPEC_WORD_ORDERED)
             chunk->state[i] = strip->state[i];
-    if (strip->version->replay) {
+    if (strip->version->replay)
         strip->version->replay(chunk->state, chunk->queue, chunk->queue + chunk->queued);
-        check_ranges(chunk);
-    }
+    heddle_buffer_add_sums(chunk);
+    check_ranges(chunk);
     heddle_buffer_probe(chunk);
 }
 

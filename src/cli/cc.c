@@ -161,10 +161,11 @@ static bool distil_bitcode(const Driver *driver, const char *bitcode, const GPtr
     g_autoptr(GPtrArray) paths = strings_new();
     strings_add(paths, bitcode);
     g_autofree char *runtime = files_resource("speculate.bc", error);
+    g_autofree char *resources = runtime ? g_path_get_dirname(runtime) : NULL;
     g_autoptr(IrModule) module = runtime ? ir_module_load(paths, driver->invocation->directory, error) : NULL;
     // GLib 2.74 does not truncate a file that it writes in place.
     unlink(bitcode);
-    return module && speculate_module(module, marks, runtime, debugs, error) && ir_module_write(module, bitcode, error);
+    return module && speculate_module(module, marks, resources, debugs, error) && ir_module_write(module, bitcode, error);
 }
 
 // As the user wrote it, which is how make knows it.

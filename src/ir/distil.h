@@ -28,6 +28,7 @@ typedef struct {
     LLVMBuilderRef builder;
     LLVMTypeRef word, half, pointer, nothing; // i64, i32, ptr, void
     const Mark *mark;
+    const char *resources; // the directory of the runtime's bitcode
     LLVMMetadataRef subprogram; // that the loop is written in
     LLVMValueRef iterate, replay, predict, locate;
     GPtrArray *sites; // char *: members of a JSON object
@@ -68,6 +69,9 @@ bool distil_optimize(const Distiller *d, const char *pipeline, GError **error);
 
 // distil_outline.c. `d->module` is a fresh clone of the module that `interface` describes.
 bool distil_outline(Distiller *d, const Interface *interface, const char *name, GError **error);
+
+// distil_library.c
+bool distil_supply_library(const Distiller *d, GError **error);
 
 // distil_calls.c
 typedef enum {
@@ -152,7 +156,11 @@ GHashTable *distil_split(Distiller *d, const char *name);
 // Adds to `ordered` an instruction and all that must then follow it. Returns by how many the set grew, or 0, changing
 // nothing, if that would take control flow or real work along.
 guint distil_order(const Distiller *d, GHashTable *ordered, LLVMValueRef seed);
-// Where an integer is only added to, makes the iteration total its own terms first.
+
+// distil_totals.c
+// Makes each chunk total its own terms for global counters, such as a recursion's count of nodes.
+void distil_total_counters(const Distiller *d);
+// Where a word of state is only added to, makes the iteration total its own terms first.
 void distil_total_terms(const Distiller *d, LLVMValueRef in);
 
 // distil_queue.c. Moves the ordered instructions into `replay`, and queues their operands.

@@ -85,9 +85,11 @@ static bool only_touches_bytes(LLVMValueRef call, const LibraryCall *entry)
     bool stores = entry->stores != LIBRARY_NO_ARGUMENT &&
                   !LLVMIsNull(LLVMGetOperand(call, (unsigned)entry->stores_into));
     bool result = entry->result == RESULT_PLAIN || entry->result == RESULT_ARGUMENT || entry->result == RESULT_INSIDE;
+    bool is_plain_cxx = !ir_calls(call, "_Z") || ir_calls(call, "_ZSt11_Hash_bytes") ||
+                        ir_calls(call, "_ZNKSt8__detail20_Prime_rehash_policy");
     return result && !stores && !library_is_pure(entry) && !entry->state.access && !entry->may_throw &&
            !entry->allocates && entry->frees == LIBRARY_NO_ARGUMENT && entry->callback == LIBRARY_NO_ARGUMENT &&
-           !entry->retains && !ir_calls(call, "_Z") && !ir_calls(call, "__cxa") && !ir_calls(call, "llvm.") &&
+           !entry->retains && is_plain_cxx && !ir_calls(call, "__cxa") && !ir_calls(call, "llvm.") &&
            (entry->meaning == MEANS_NOTHING || entry->meaning == MEANS_COPY || entry->meaning == MEANS_FILL) &&
            has_known_extents(call, entry, LIBRARY_UPDATES);
 }

@@ -358,7 +358,8 @@ bool distil_outline(Distiller *d, const Interface *interface, const char *name, 
     set_memory(d, trap, UPDATES_HIDDEN_MEMORY);
     outline_iteration(d, interface, name);
     // Throwing traps, so nothing is ever caught.
-    if (!ir_module_run_passes(d->module, "function(lower-invoke,lower-expect," DISTIL_TIDY ")", error))
+    if (!ir_module_run_passes(d->module, "function(lower-invoke,lower-expect," DISTIL_TIDY ")", error) ||
+        !distil_supply_library(d, error))
         return false;
     declare_variables(d);
     g_autoptr(GPtrArray) targets = make_twins(d);

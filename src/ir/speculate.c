@@ -17,7 +17,6 @@
 
 typedef struct {
     Distiller original; // builds in the unit itself
-    const char *runtime;
     GPtrArray *twins;   // IrModule: to be linked in
     GHashTable *locals; // name -> the linkage to restore once they are
     guint loops;
@@ -153,9 +152,10 @@ static LLVMValueRef import(const Speculation *speculation, LLVMValueRef function
     return LLVMAddFunction(original->module->llvm, ir_name(function), LLVMGlobalGetValueType(function));
 }
 
-static bool link_fast_paths(const Distiller *d, const char *runtime, GError **error)
+static bool link_fast_paths(const Distiller *d, GError **error)
 {
-    if (!ir_module_link(d->module, runtime, error))
+    g_autofree char *path = g_build_filename(d->resources, "speculate.bc", NULL);
+    if (!ir_module_link(d->module, path, error))
         return false;
     EACH_FUNCTION (function, d->module)
         if (!LLVMIsDeclaration(function) && g_str_has_prefix(ir_name(function), "heddle_spec_")) {
@@ -180,7 +180,7 @@ static bool finish_version(const Speculation *speculation, Distiller *d, bool bo
     members[2] = add_constant(&speculation->original, LLVMConstArray2(d->word, words, SPEC_RANGES));
     g_autofree char *name = g_strdup(ir_name(d->iterate));
     LLVMStripModuleDebugInfo(d->module->llvm);
-    if (!link_fast_paths(d, speculation->runtime, error) || !distil_optimize(d, "verify,default<O2>", error))
+    if (!link_fast_paths(d, error) || !distil_optimize(d, "verify,default<O2>", error))
         return false;
     d->iterate = LLVMGetNamedFunction(d->module->llvm, name);
     LLVMSetCurrentDebugLocation2(d->builder, NULL);
@@ -269,6 +269,7 @@ static bool distil(Distiller *d, const Interface *interface, const char *name, G
     for (LLVMUseRef use = trap ? LLVMGetFirstUse(trap) : NULL; use; use = LLVMGetNextUse(use))
         d->traps++;
     distil_list_stores(d);
+    distil_total_counters(d);
     g_autoptr(GHashTable) ordered = distil_split(d, name);
     distil_queue(d, ordered, name);
     return true;
@@ -280,7 +281,7 @@ static bool speculate_loop(Speculation *speculation, const CfgLoop *loop, Mark *
     g_autofree char *name = g_strdup_printf("heddle.loop%u", speculation->loops++);
     expose_locals(speculation);
     g_autoptr(IrModule) copy = ir_module_clone(speculation->original.module);
-    g_auto(Distiller) d = {.mark = mark,
+    g_auto(Distiller) d = {.mark = mark, .resources = speculation->original.resources,
                            .sites = strings_new(),
                            .kinds = g_byte_array_new(),
                            .stores = g_ptr_array_new_with_free_func(g_free),
@@ -337,7 +338,7 @@ static bool link_twins(const Speculation *speculation, GError **error)
     return sound;
 }
 
-bool speculate_module(IrModule *module, const GPtrArray *marks, const char *runtime, bool keep_debug_information,
+bool speculate_module(IrModule *module, const GPtrArray *marks, const char *resources, bool keep_debug_information,
                       GError **error)
 {
     if (LLVMPointerSize(module->layout) != sizeof(uint64_t)) {
@@ -346,7 +347,7 @@ bool speculate_module(IrModule *module, const GPtrArray *marks, const char *runt
     }
     g_autoptr(GPtrArray) twins = g_ptr_array_new_with_free_func((GDestroyNotify)ir_module_free);
     g_autoptr(GHashTable) locals = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Speculation speculation = {.runtime = runtime, .twins = twins, .locals = locals};
+    Speculation speculation = {.original.resources = resources, .twins = twins, .locals = locals};
     distil_start(&speculation.original, module);
     bool done = prepare(module, marks, error) && speculate_loops(&speculation, marks, error);
     distiller_clear(&speculation.original);

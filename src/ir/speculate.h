@@ -15,6 +15,6 @@ typedef struct {
 
 void mark_free(Mark *mark);
 
-// `module` is one unit as clang emitted it, with line tables. `marks` are Marks; `runtime` is the path of speculate.bc.
-bool speculate_module(IrModule *module, const GPtrArray *marks, const char *runtime, bool keep_debug_information,
+// `module` is one unit as clang emitted it, with line tables. `marks` are Marks; `resources` holds speculate.bc.
+bool speculate_module(IrModule *module, const GPtrArray *marks, const char *resources, bool keep_debug_information,
                       GError **error);

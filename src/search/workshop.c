@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "base/progress.h"
+#include "model/distillation.h"
 #include "search/counting.h"
 #include "search/culprit.h"
 #include "search/training.h"
@@ -239,6 +240,14 @@ static bool race_check(Lab *lab, const Candidate *candidate, double seconds, Rac
 {
     const Survey *survey = survey_of(lab);
     const Product *product = product_of(lab, candidate);
+    bool all_speculate = true;
+    EACH (const LoopPlan, loop, candidate->plan->loops)
+        all_speculate &= loop_plan_find(loop, DISTILLATION_MOVE) != NULL;
+    if (all_speculate && plan_speculates(candidate->plan) && !candidate->plan->program->len) {
+        found->outcome = RACE_CHECK_NOT_RUN;
+        found->detail = g_strdup("not needed: speculation validates what each iteration read before it commits");
+        return true;
+    }
     // The sanitizer has its own allocator, and clang may not know the flags of the user's compiler.
     Variant variant = {.files = product->variant.files, .openmp = OPENMP_ON, .driver = product->variant.driver};
     if (!race_check_run(survey->reference, &variant, seconds, found, error))

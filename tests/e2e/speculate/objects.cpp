@@ -6,9 +6,11 @@
 #include <algorithm>
 #include <iomanip>
 #include <iostream>
+#include <map>
 #include <memory>
 #include <stdexcept>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 struct Shape {
@@ -77,6 +79,27 @@ static std::vector<bool> marks(const std::vector<std::string> &all, std::vector<
     return odd;
 }
 
+// CHECK: "ordinal":3,"parallel":{{[1-9][0-9][0-9]}},
+static size_t tally(const std::unordered_map<std::string, int> &weights, const std::vector<std::string> &all,
+                    std::map<int, int> &shared)
+{
+    size_t digest = 0;
+#pragma heddle parallel
+    for (size_t i = 0; i < all.size(); i++) {
+        std::map<int, int> seen;
+        for (size_t j = 1; j < 40; j++)
+            seen[(i * j * j + weights.at(all[i])) % 53]++;
+        size_t mixed = 0;
+        for (auto each = seen.rbegin(); each != seen.rend(); ++each)
+            mixed = mixed * 7 + each->first * each->second;
+        for (const auto &each : seen)
+            mixed = mixed * 3 + each.first;
+        shared[mixed % 97] += 1;
+        digest = digest * 31 + mixed;
+    }
+    return digest;
+}
+
 int main()
 {
     std::vector<std::unique_ptr<Shape>> shapes;
@@ -89,4 +112,12 @@ int main()
         std::cout << odd;
     for (size_t i : found)
         std::cout << ' ' << all[i];
+    std::unordered_map<std::string, int> weights;
+    for (const std::string &name : all)
+        weights[name] = name.size();
+    std::map<int, int> shared;
+    std::cout << tally(weights, all, shared);
+    // The library's own code must find the tree sound.
+    for (; !shared.empty(); shared.erase(shared.begin()))
+        std::cout << ' ' << shared.begin()->first << ':' << shared.begin()->second;
 }
