@@ -43,13 +43,13 @@ typedef struct SpecRecord SpecRecord;
 
 // Every member is one word, which is how src/ir/speculate.c writes it.
 typedef struct {
-    SpecRecord *record;   // the runtime's own
-    const char *identity; // members of a JSON object, for the counts
+    SpecRecord *record;       // the runtime's own
+    const char *identity;     // members of a JSON object, for the counts
     const char *const *sites; // likewise
     uint64_t site_count;
     uint64_t state_words;
-    const char *kinds;     // for each word of state
-    SpecStep predict;      // advances the state and the cells, which follow it, by one iteration
+    const char *kinds; // for each word of state
+    SpecStep predict;  // advances the state and the cells, which follow it, by one iteration
     // Cells are scalars in memory that are predicted like state. This gives the address and the size of each.
     void (*locate)(const void *live, uint64_t *cells);
     uint64_t cell_count;

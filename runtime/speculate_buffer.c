@@ -150,7 +150,8 @@ static void require_unreserved(const Chunk *chunk, const void *address, size_t s
 {
     if ((uintptr_t)address < chunk->streams.end && (uintptr_t)address + size > chunk->streams.begin)
         heddle_spec_trap(SPEC_SITE_OVERLAP);
-    for (const Counter *counter = chunk->counters; counter < chunk->counters + SPEC_COUNTERS && counter->size; counter++)
+    for (const Counter *counter = chunk->counters; counter < chunk->counters + SPEC_COUNTERS && counter->size;
+         counter++)
         if ((uintptr_t)address < (uintptr_t)counter->address + counter->size &&
             (uintptr_t)address + size > (uintptr_t)counter->address)
             heddle_spec_trap(SPEC_SITE_OVERLAP);
@@ -271,4 +272,3 @@ void heddle_buffer_clear(Chunk *chunk)
     chunk->streams = (Range){0};
     chunk->frame_bytes = chunk->heap_bytes = chunk->live_blocks = 0;
 }
-

@@ -39,8 +39,8 @@ static void print_record(FILE *stream, const SpecRecord *record)
         SiteCount count = record->counts[i];
         if (count.traps == 0 && count.conflicts == 0)
             continue;
-        fprintf(stream, "%s{%s,\"traps\":%" PRIu64 ",\"conflicts\":%" PRIu64 "}", comma,
-                record->loop->sites[i], count.traps, count.conflicts);
+        fprintf(stream, "%s{%s,\"traps\":%" PRIu64 ",\"conflicts\":%" PRIu64 "}", comma, record->loop->sites[i],
+                count.traps, count.conflicts);
         comma = ",";
     }
     fputs("]}\n", stream);

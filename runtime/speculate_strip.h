@@ -32,13 +32,13 @@ struct SpecRecord {
     atomic_bool *lasting;
     bool careful;
 
-    uint64_t strip;                 // its length in iterations
-    double iteration_ns;            // of distilled code
-    int64_t longest_ns;             // of the recent chunks
-    double sampled_ns, sampled;     // recent time in the original code, and its iterations
-    int64_t left_at, resume_at;     // when the original last took over, and until when it goes on
-    int64_t unsampled_ns;           // spent speculating since then
-    unsigned failures;              // trials in a row
+    uint64_t strip;             // its length in iterations
+    double iteration_ns;        // of distilled code
+    int64_t longest_ns;         // of the recent chunks
+    double sampled_ns, sampled; // recent time in the original code, and its iterations
+    int64_t left_at, resume_at; // when the original last took over, and until when it goes on
+    int64_t unsampled_ns;       // spent speculating since then
+    unsigned failures;          // trials in a row
     Trial trial;
 };
 
@@ -61,7 +61,7 @@ struct Strip {
     _Alignas(LINE_BYTES) uint64_t state[SPEC_STATE_WORDS + SPEC_CELLS];
     Range writes[SPEC_RANGES];
     uint64_t committed; // chunks
-    uint64_t wait; // iterations that the original must run next
+    uint64_t wait;      // iterations that the original must run next
     int error, float_flags;
     int64_t checked_at, judged_at;
 

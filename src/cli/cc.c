@@ -16,7 +16,7 @@
 // clang rejects these by default, and gcc lets them pass.
 #define LENIENCE                                                                                                       \
     ARGV("-Qunused-arguments", "-Wno-unknown-pragmas", "-Wno-unknown-warning-option",                                  \
-         "-Wno-ignored-optimization-argument", "-Wno-error=implicit-function-declaration", "-Wno-error=implicit-int", \
+         "-Wno-ignored-optimization-argument", "-Wno-error=implicit-function-declaration", "-Wno-error=implicit-int",  \
          "-Wno-error=int-conversion", "-Wno-error=incompatible-function-pointer-types")
 #define STRING_INSTANCES "extern template class basic_string<char>;"
 
@@ -121,7 +121,8 @@ static void add_dependency_flags(const Driver *driver, GPtrArray *argv, const ch
         strings_add_all(argv, ARGV("-MQ", target));
     const char *dot = strrchr(target, '.');
     if (!last_flag(driver, "-MF") && !last_flag(driver, "-Wp,-M"))
-        g_ptr_array_add(argv, g_strdup_printf("-MF%.*s.d", (int)(dot && !strchr(dot, '/') ? (size_t)(dot - target) : strlen(target)),
+        g_ptr_array_add(argv, g_strdup_printf("-MF%.*s.d",
+                                              (int)(dot && !strchr(dot, '/') ? (size_t)(dot - target) : strlen(target)),
                                               target));
 }
 
@@ -156,7 +157,8 @@ static bool run_clang(GPtrArray *argv, GError **error)
     return false;
 }
 
-static bool distil_bitcode(const Driver *driver, const char *bitcode, const GPtrArray *marks, bool debugs, GError **error)
+static bool distil_bitcode(const Driver *driver, const char *bitcode, const GPtrArray *marks, bool debugs,
+                           GError **error)
 {
     g_autoptr(GPtrArray) paths = strings_new();
     strings_add(paths, bitcode);
@@ -165,7 +167,8 @@ static bool distil_bitcode(const Driver *driver, const char *bitcode, const GPtr
     g_autoptr(IrModule) module = runtime ? ir_module_load(paths, driver->invocation->directory, error) : NULL;
     // GLib 2.74 does not truncate a file that it writes in place.
     unlink(bitcode);
-    return module && speculate_module(module, marks, resources, debugs, error) && ir_module_write(module, bitcode, error);
+    return module && speculate_module(module, marks, resources, debugs, error) &&
+           ir_module_write(module, bitcode, error);
 }
 
 // As the user wrote it, which is how make knows it.
@@ -187,14 +190,16 @@ static char *compile_marked(Driver *driver, const Unit *unit, guint number, cons
                             const GPtrArray *marks, GError **error)
 {
     if (last_flag(driver, "-fsanitize=")) {
-        g_set_error_literal(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED, "a sanitizer would report what doomed iterations do");
+        g_set_error_literal(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED,
+                            "a sanitizer would report what doomed iterations do");
         return NULL;
     }
     g_autofree char *bitcode = scratch_file(driver, number, ".bc", error);
     if (!bitcode)
         return NULL;
     g_autofree char *target = target_of(driver, unit), *header = scratch_file(driver, number, ".tcc", NULL);
-    g_autofree char *object = driver->invocation->compiles_only ? g_strdup(target) : scratch_file(driver, number, ".o", NULL);
+    g_autofree char *object =
+        driver->invocation->compiles_only ? g_strdup(target) : scratch_file(driver, number, ".o", NULL);
     bool debugs = last_flag(driver, "-g") && !g_str_equal(last_flag(driver, "-g"), "-g0");
     g_autoptr(GPtrArray) front = clang_command(driver, unit), back = clang_command(driver, unit);
     add_dependency_flags(driver, front, target);
@@ -214,8 +219,8 @@ static bool report(const Driver *driver, const GPtrArray *marks, const GError *f
         const char *refusal = mark->refusal ? mark->refusal : failure ? failure->message : NULL;
         passes &= !(refusal && strict);
         if (refusal)
-            fprintf(stderr, "%s:%u: %s: the loop stays sequential: %s [heddle]\n", mark->where.file,
-                    mark->where.line, strict ? "error" : "warning", refusal);
+            fprintf(stderr, "%s:%u: %s: the loop stays sequential: %s [heddle]\n", mark->where.file, mark->where.line,
+                    strict ? "error" : "warning", refusal);
         else if (driver->remarks)
             fprintf(stderr, "%s:%u: remark: %s [heddle]\n", mark->where.file, mark->where.line,
                     mark->remark ? mark->remark : "no loop was compiled here: it is unused, or never repeats");
@@ -259,7 +264,8 @@ static bool take_source(Driver *driver, const SourceArgument *source, guint numb
             distillation_learn(mark->distillation, driver->counts, mark->where.file, (int)mark->ordinal);
     }
     g_autoptr(GError) failure = NULL;
-    g_autofree char *object = sound->len ? compile_marked(driver, unit, number, preprocessed->str, sound, &failure) : NULL;
+    g_autofree char *object =
+        sound->len ? compile_marked(driver, unit, number, preprocessed->str, sound, &failure) : NULL;
     unit_free(unit);
     if (!preprocessed || !interrupt_check(error))
         return false;
@@ -292,8 +298,9 @@ static bool add_runtime(const Driver *driver, GError **error)
     bool llvm = last_flag(driver, "-fopenmp") && !strings_contain(driver->words, "-static");
     if (last_flag(driver, "-x"))
         strings_add(driver->words, "-xnone");
-    strings_add_all(driver->words, ARGV(archive, "-Wl,--push-state,--as-needed",
-                                        llvm ? HEDDLE_LLVM_PREFIX "/lib/libomp.so" : "-lgomp", "-lm", "-Wl,--pop-state"));
+    strings_add_all(driver->words,
+                    ARGV(archive, "-Wl,--push-state,--as-needed", llvm ? HEDDLE_LLVM_PREFIX "/lib/libomp.so" : "-lgomp",
+                         "-lm", "-Wl,--pop-state"));
     return true;
 }
 

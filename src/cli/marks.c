@@ -26,7 +26,8 @@ static bool read_line_marker(const char *line, Location *next)
 // NULL if the line is no pragma of heddle's, or one that asks for nothing.
 static Mark *read_pragma(const char *line, Location where, const GPtrArray *earlier)
 {
-    g_autofree char *words = strstr(line, "heddle") ? match_group("^\\s*#\\s*pragma\\s+heddle\\b\\s*(.*?)\\s*$", line) : NULL;
+    g_autofree char *words =
+        strstr(line, "heddle") ? match_group("^\\s*#\\s*pragma\\s+heddle\\b\\s*(.*?)\\s*$", line) : NULL;
     if (!words || g_str_equal(words, "sequential"))
         return NULL;
     Mark *mark = g_new0(Mark, 1);

@@ -28,10 +28,10 @@ typedef struct {
     LLVMBuilderRef builder;
     LLVMTypeRef word, half, pointer, nothing; // i64, i32, ptr, void
     const Mark *mark;
-    const char *resources; // the directory of the runtime's bitcode
+    const char *resources;      // the directory of the runtime's bitcode
     LLVMMetadataRef subprogram; // that the loop is written in
     LLVMValueRef iterate, replay, predict, locate;
-    GPtrArray *sites; // char *: members of a JSON object
+    GPtrArray *sites;  // char *: members of a JSON object
     GByteArray *kinds; // SPEC_WORD_*, for each word of state
     GPtrArray *stores; // Spot: what the iteration may write outside its own variables
     guint cell_count;

@@ -78,7 +78,8 @@ LLVMValueRef distil_call(const Distiller *d, LLVMTypeRef result, const char *nam
 LLVMValueRef distil_function(const Distiller *d, const char *name, unsigned parameters)
 {
     LLVMTypeRef types[] = {d->pointer, d->pointer, d->pointer};
-    LLVMValueRef function = LLVMAddFunction(d->module->llvm, name, LLVMFunctionType(d->nothing, types, parameters, false));
+    LLVMValueRef function =
+        LLVMAddFunction(d->module->llvm, name, LLVMFunctionType(d->nothing, types, parameters, false));
     LLVMAttributeIndex index = (LLVMAttributeIndex)LLVMAttributeFunctionIndex;
     unsigned count = LLVMGetAttributeCountAtIndex(d->iterate, index);
     g_autofree LLVMAttributeRef *attributes = g_new(LLVMAttributeRef, count + 1);

@@ -82,8 +82,8 @@ static bool can_wait(LLVMValueRef call, const LibraryCall *entry)
 
 static bool only_touches_bytes(LLVMValueRef call, const LibraryCall *entry)
 {
-    bool stores = entry->stores != LIBRARY_NO_ARGUMENT &&
-                  !LLVMIsNull(LLVMGetOperand(call, (unsigned)entry->stores_into));
+    bool stores =
+        entry->stores != LIBRARY_NO_ARGUMENT && !LLVMIsNull(LLVMGetOperand(call, (unsigned)entry->stores_into));
     bool result = entry->result == RESULT_PLAIN || entry->result == RESULT_ARGUMENT || entry->result == RESULT_INSIDE;
     bool is_plain_cxx = !ir_calls(call, "_Z") || ir_calls(call, "_ZSt11_Hash_bytes") ||
                         ir_calls(call, "_ZNKSt8__detail20_Prime_rehash_policy");
@@ -173,7 +173,8 @@ char *distil_impossible_text(LLVMValueRef instruction)
         return g_strdup("uses errno or a thread-local variable");
     if (ir_calls(instruction, "__cxa_allocate_exception") || (entry && entry->leaves == LEAVES_THROWING))
         return g_strdup("throws");
-    return g_strdup_printf(entry ? "calls `%s`, which cannot be undone" : "calls `%s`, which is not defined in this file",
+    return g_strdup_printf(entry ? "calls `%s`, which cannot be undone"
+                                 : "calls `%s`, which is not defined in this file",
                            ir_name(callee));
 }
 

@@ -120,9 +120,11 @@ static bool gather(const Split *split, LLVMValueRef value, GHashTable *slice)
         return false;
     const Carried *carried = carried_from(split, value);
     if (carried)
-        return carried->in != value ? gather(split, carried->in, slice)
-                                    : carried->predicted || (carried->out && gather(split, LLVMGetOperand(carried->out, 0), slice));
-    if (LLVMIsAPHINode(value) || LLVMIsAAllocaInst(value) || (LLVMIsALoadInst(value) && !is_unwritten(split->d, value)) ||
+        return carried->in != value
+                   ? gather(split, carried->in, slice)
+                   : carried->predicted || (carried->out && gather(split, LLVMGetOperand(carried->out, 0), slice));
+    if (LLVMIsAPHINode(value) || LLVMIsAAllocaInst(value) ||
+        (LLVMIsALoadInst(value) && !is_unwritten(split->d, value)) ||
         (ir_is_call(value) && (distil_call_kind(value) != CALL_PURE || !LLVMGetIntrinsicID(ir_callee(value)))))
         return false;
     for (int i = 0; i < LLVMGetNumOperands(value); i++)

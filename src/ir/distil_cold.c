@@ -116,6 +116,11 @@ static bool looks_cold(const Distiller *d, LLVMValueRef instruction)
     const LibraryCall *entry = library_lookup(callee);
     if (entry)
         return entry->state.output && g_strcmp0(library_state_name(entry, instruction), "stderr") == 0;
+    // A vector that outlives the iterations seldom grows. Without that path, appending to it can be queued.
+    if (ir_calls(instruction, "_ZNSt6vector") && strstr(ir_name(callee), "_M_realloc_")) {
+        RootOf owner = distil_spot(d, instruction, LLVMGetOperand(instruction, 0)).kind;
+        return owner == ROOT_OF_LIVE || owner == ROOT_OF_GLOBAL;
+    }
     return callee && LLVMGetEnumAttributeAtIndex(callee, (LLVMAttributeIndex)LLVMAttributeFunctionIndex, cold);
 }
 

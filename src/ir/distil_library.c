@@ -53,7 +53,8 @@ bool distil_supply_library(const Distiller *d, GError **error)
         if (g_str_has_prefix(ir_name(function), TWIN_PREFIX))
             use_twin(d, function);
     LLVMValueRef unbounded = LLVMGetNamedFunction(d->module->llvm, "sprintf");
-    g_autoptr(GPtrArray) users = unbounded && LLVMIsDeclaration(unbounded) ? distil_users(unbounded) : g_ptr_array_new();
+    g_autoptr(GPtrArray) users =
+        unbounded && LLVMIsDeclaration(unbounded) ? distil_users(unbounded) : g_ptr_array_new();
     EACH (Value, call, users)
         if (ir_callee(call) == unbounded && LLVMTypeOf(call) == d->half && !has_wide_argument(call))
             measure_first(d, call);

@@ -107,7 +107,8 @@ static void add_partners(Growth *growth, LLVMValueRef instruction)
 static bool is_light(const Growth *growth, LLVMValueRef instruction)
 {
     if (ir_calls(instruction, "llvm.fmuladd."))
-        return !is_ordered(growth, LLVMGetOperand(instruction, 0)) && !is_ordered(growth, LLVMGetOperand(instruction, 1));
+        return !is_ordered(growth, LLVMGetOperand(instruction, 0)) &&
+               !is_ordered(growth, LLVMGetOperand(instruction, 1));
     if (ir_is_call(instruction))
         return distil_call_kind(instruction) == CALL_OUTPUT || LLVMGetIntrinsicID(ir_callee(instruction));
     LLVMOpcode code = LLVMGetInstructionOpcode(instruction);

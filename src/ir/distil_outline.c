@@ -59,7 +59,8 @@ static void empty_block(const Distiller *d, LLVMBasicBlockRef block)
     LLVMBuildUnreachable(d->builder);
 }
 
-static LLVMValueRef call_state(const Distiller *d, const char *prefix, guint word, LLVMTypeRef result, LLVMValueRef value)
+static LLVMValueRef call_state(const Distiller *d, const char *prefix, guint word, LLVMTypeRef result,
+                               LLVMValueRef value)
 {
     g_autofree char *name = g_strdup_printf("%s%u", prefix, word);
     LLVMValueRef call = distil_call(d, result, name, VALUES(value)), function = ir_callee(call);
@@ -242,8 +243,18 @@ static void prepare_twin(const Distiller *d, LLVMValueRef function)
     set_text_attribute(d, function, "no-jump-tables", "true");
 }
 
+static bool is_address_taken(LLVMValueRef function)
+{
+    EACH_USE (use, function) {
+        LLVMValueRef user = LLVMGetUser(use);
+        if (!ir_is_call(user) || use != LLVMGetOperandUse(user, (unsigned)LLVMGetNumOperands(user) - 1))
+            return true;
+    }
+    return false;
+}
+
 // Returns the original's functions whose addresses are taken, each followed by what to call in its place.
-static GPtrArray *make_twins(const Distiller *d)
+static GPtrArray *make_twins(const Distiller *d, LLVMModuleRef unit)
 {
     GPtrArray *targets = g_ptr_array_new();
     g_autoptr(GPtrArray) functions = g_ptr_array_new();
@@ -263,12 +274,13 @@ static GPtrArray *make_twins(const Distiller *d)
             bool opaque = distil_is_opaque(function) || may_be_replaced(function);
             LLVMValueRef original = declare_original(d, function, opaque ? NULL : function);
             prepare_twin(d, function);
-            if (!opaque && LLVMGetFirstUse(original)) {
+            LLVMValueRef in_unit = LLVMGetNamedFunction(unit, ir_name(original));
+            if (!opaque && in_unit && is_address_taken(in_unit)) {
                 g_ptr_array_add(targets, original);
                 g_ptr_array_add(targets, function);
             }
-        } else if (entry && library_is_pure(entry) && !LLVMGetIntrinsicID(function) &&
-                   entry->result == RESULT_PLAIN && entry != library_lookup_name("abs")) {
+        } else if (entry && library_is_pure(entry) && !LLVMGetIntrinsicID(function) && entry->result == RESULT_PLAIN &&
+                   entry != library_lookup_name("abs")) {
             // All that libm writes is errno, which the runtime carries over by itself.
             set_memory(d, function, UPDATES_HIDDEN_MEMORY);
             g_ptr_array_add(targets, function);
@@ -362,7 +374,7 @@ bool distil_outline(Distiller *d, const Interface *interface, const char *name, 
         !distil_supply_library(d, error))
         return false;
     declare_variables(d);
-    g_autoptr(GPtrArray) targets = make_twins(d);
+    g_autoptr(GPtrArray) targets = make_twins(d, LLVMGetGlobalParent(interface->loop->cfg->function));
     redirect_calls(d, targets);
     return ir_module_run_passes(d->module, "globaldce", error);
 }

@@ -40,7 +40,8 @@ static LLVMValueRef replay_phi(Queue *queue, LLVMValueRef phi)
 {
     const Distiller *d = queue->d;
     LLVMBasicBlockRef here = LLVMGetInsertBlock(d->builder);
-    LLVMValueRef edge = LLVMBuildPhi(distil_before(d, phi), d->half, ""), known = LLVMBuildPhi(d->builder, LLVMTypeOf(phi), "");
+    LLVMValueRef edge = LLVMBuildPhi(distil_before(d, phi), d->half, ""),
+                 known = LLVMBuildPhi(d->builder, LLVMTypeOf(phi), "");
     bool any_known = false;
     for (unsigned i = 0; i < LLVMCountIncoming(phi); i++) {
         LLVMBasicBlockRef from = LLVMGetIncomingBlock(phi, i);
@@ -114,7 +115,8 @@ static void replay_output(Queue *queue, LLVMValueRef call)
     LLVMInsertIntoBuilder(d->builder, copy);
     LLVMBuildRetVoid(d->builder);
     LLVMPositionBuilderAtEnd(d->builder, here);
-    LLVMValueRef room = distil_call(d, d->pointer, "heddle_spec_errand", VALUES(queue->chunk, errand, distil_word(d, words)));
+    LLVMValueRef room =
+        distil_call(d, d->pointer, "heddle_spec_errand", VALUES(queue->chunk, errand, distil_word(d, words)));
     for (unsigned i = 0, word = 0; i < LLVMGetNumArgOperands(call); i++) {
         LLVMValueRef argument = LLVMGetOperand(call, i);
         if (LLVMIsAConstant(argument))
@@ -130,8 +132,9 @@ static void replay_check(Queue *queue, LLVMValueRef branch)
     bool goes_on = !distil_block_trap(LLVMGetSuccessor(branch, 0));
     LLVMValueRef condition = fetch(queue, LLVMGetCondition(branch));
     LLVMValueRef holds = goes_on ? condition : LLVMBuildNot(d->builder, condition, "");
-    distil_call(d, d->nothing, "heddle_spec_check",
-                VALUES(LLVMBuildZExt(d->builder, holds, d->half, ""), distil_block_trap(LLVMGetSuccessor(branch, goes_on))));
+    distil_call(
+        d, d->nothing, "heddle_spec_check",
+        VALUES(LLVMBuildZExt(d->builder, holds, d->half, ""), distil_block_trap(LLVMGetSuccessor(branch, goes_on))));
     LLVMSetCondition(branch, LLVMConstInt(LLVMTypeOf(condition), goes_on, false));
 }
 
@@ -186,7 +189,8 @@ static void write_event(Queue *queue, const GPtrArray *members, LLVMValueRef end
     LLVMBuildBr(d->builder, queue->next);
 
     distil_before(d, end);
-    LLVMValueRef room = distil_call(d, d->pointer, "heddle_spec_enqueue", VALUES(build_self(d), distil_word(d, queue->words)));
+    LLVMValueRef room =
+        distil_call(d, d->pointer, "heddle_spec_enqueue", VALUES(build_self(d), distil_word(d, queue->words)));
     distil_store(d, number, room, 0);
     guint word = 1;
     EACH (Value, operand, queue->operands) {

@@ -120,7 +120,9 @@ static Spot find_spot(const Distiller *d, LLVMValueRef address, int depth)
 
 LLVMValueRef distil_address(LLVMValueRef access)
 {
-    return LLVMIsALoadInst(access) ? LLVMGetOperand(access, 0) : LLVMIsAStoreInst(access) ? LLVMGetOperand(access, 1) : NULL;
+    return LLVMIsALoadInst(access)    ? LLVMGetOperand(access, 0)
+           : LLVMIsAStoreInst(access) ? LLVMGetOperand(access, 1)
+                                      : NULL;
 }
 
 Spot distil_spot(const Distiller *d, LLVMValueRef access, LLVMValueRef address)

@@ -61,7 +61,8 @@ static bool is_lined_up(LLVMValueRef access, const Spot *spot)
 static LLVMValueRef make_temporary(const Tracker *tracker, LLVMValueRef access, LLVMTypeRef type)
 {
     const Distiller *d = tracker->d;
-    LLVMValueRef temporary = LLVMBuildAlloca(distil_at_start(d, LLVMGetEntryBasicBlock(tracker->cfg->function)), type, "");
+    LLVMValueRef temporary =
+        LLVMBuildAlloca(distil_at_start(d, LLVMGetEntryBasicBlock(tracker->cfg->function)), type, "");
     LLVMSetAlignment(temporary, MAX(LLVMGetAlignment(temporary), LLVMGetAlignment(access)));
     distil_before(d, access);
     return temporary;
@@ -121,13 +122,15 @@ static void track_store(const Tracker *tracker, LLVMValueRef store, const Spot *
     if (is_fixed_variable(spot)) {
         confine(d, address, size, spot);
     } else if (is_lined_up(store, spot)) {
-        LLVMSetOperand(store, 1,
-                       distil_call(d, d->pointer, "heddle_spec_write", VALUES(tracker->chunk, address, size, range_of(d, spot))));
+        LLVMSetOperand(
+            store, 1,
+            distil_call(d, d->pointer, "heddle_spec_write", VALUES(tracker->chunk, address, size, range_of(d, spot))));
     } else {
         LLVMValueRef temporary = make_temporary(tracker, store, LLVMTypeOf(LLVMGetOperand(store, 0)));
         LLVMSetOperand(store, 1, temporary);
         distil_before(d, LLVMGetNextInstruction(store));
-        distil_call(d, d->nothing, "heddle_spec_put", VALUES(tracker->chunk, address, temporary, size, range_of(d, spot)));
+        distil_call(d, d->nothing, "heddle_spec_put",
+                    VALUES(tracker->chunk, address, temporary, size, range_of(d, spot)));
     }
 }
 
@@ -145,7 +148,8 @@ static LLVMValueRef readable(const Tracker *tracker, LLVMValueRef call, unsigned
     ReadKind kind = classify_read(tracker, operand_spot(tracker, call, operand), true, &range);
     if (kind == READ_WATCHED)
         distil_call(d, d->nothing, "heddle_spec_watch",
-                    VALUES(chunk, address, size ? size : distil_call(d, d->word, "heddle_spec_plain_size", VALUES(address)),
+                    VALUES(chunk, address,
+                           size ? size : distil_call(d, d->word, "heddle_spec_plain_size", VALUES(address)),
                            distil_half(d, range)));
     if (kind != READ_VALIDATED)
         return address;
@@ -229,7 +233,8 @@ static void track_allocation(const Tracker *tracker, LLVMValueRef call)
         block = distil_call(d, d->pointer, "heddle_spec_allocate", VALUES(tracker->chunk, first, family, site));
     } else {
         Spot spot = distil_spot(d, call, call);
-        block = distil_call(d, d->pointer, ir_calls(call, "calloc") ? "heddle_spec_allocate_zeroed" : "heddle_spec_reallocate",
+        block = distil_call(d, d->pointer,
+                            ir_calls(call, "calloc") ? "heddle_spec_allocate_zeroed" : "heddle_spec_reallocate",
                             VALUES(tracker->chunk, first, LLVMGetOperand(call, 1), site, range_of(d, &spot)));
     }
     distil_replace(call, block);
@@ -241,7 +246,8 @@ static void track_free(const Tracker *tracker, LLVMValueRef call)
     const char *name = ir_calls(call, "_Zdl") ? "_ZdlPv" : ir_calls(call, "_Zda") ? "_ZdaPv" : "free";
     LLVMValueRef release = LLVMGetNamedFunction(d->module->llvm, name);
     if (!release)
-        release = LLVMAddFunction(d->module->llvm, name, LLVMFunctionType(d->nothing, (LLVMTypeRef *)&d->pointer, 1, false));
+        release =
+            LLVMAddFunction(d->module->llvm, name, LLVMFunctionType(d->nothing, (LLVMTypeRef *)&d->pointer, 1, false));
     distil_call(d, d->nothing, "heddle_spec_free", VALUES(tracker->chunk, LLVMGetOperand(call, 0), release));
     distil_replace(call, NULL);
 }
@@ -299,8 +305,9 @@ static GPtrArray *travelling_variables(const Distiller *d, const GPtrArray *inst
         g_autoptr(GHashTable) seen = LLVMIsAAllocaInst(variable) ? g_hash_table_new(NULL, NULL) : NULL;
         if (!seen)
             continue;
-        guint64 size = stays_in_sight(d, variable, variable, seen) ? LLVMConstIntGetZExtValue(variable_size(d, variable))
-                                                                   : LARGEST_FRAME + 1;
+        guint64 size = stays_in_sight(d, variable, variable, seen)
+                           ? LLVMConstIntGetZExtValue(variable_size(d, variable))
+                           : LARGEST_FRAME + 1;
         if (frame + size > LARGEST_FRAME)
             g_ptr_array_add(variables, variable);
         else
@@ -318,8 +325,8 @@ static void move_variables(const Tracker *tracker, const GPtrArray *variables)
     LLVMValueRef mark = build_mark(tracker);
     EACH (Value, variable, variables) {
         distil_before(d, variable);
-        distil_replace(variable,
-                       distil_call(d, d->pointer, "heddle_spec_push", VALUES(tracker->chunk, variable_size(d, variable))));
+        distil_replace(variable, distil_call(d, d->pointer, "heddle_spec_push",
+                                             VALUES(tracker->chunk, variable_size(d, variable))));
     }
     g_autoptr(GPtrArray) instructions = distil_instructions(d, tracker->cfg->function);
     EACH (Value, instruction, instructions) {

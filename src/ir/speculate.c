@@ -168,7 +168,8 @@ static bool link_fast_paths(const Distiller *d, GError **error)
 }
 
 // Makes `d->module` ready to link, and gives the members of a SpecVersion.
-static bool finish_version(const Speculation *speculation, Distiller *d, bool bold, LLVMValueRef members[3], GError **error)
+static bool finish_version(const Speculation *speculation, Distiller *d, bool bold, LLVMValueRef members[3],
+                           GError **error)
 {
     guint64 rivals[SPEC_RANGES] = {0};
     distil_track(d, bold, rivals);
@@ -281,7 +282,8 @@ static bool speculate_loop(Speculation *speculation, const CfgLoop *loop, Mark *
     g_autofree char *name = g_strdup_printf("heddle.loop%u", speculation->loops++);
     expose_locals(speculation);
     g_autoptr(IrModule) copy = ir_module_clone(speculation->original.module);
-    g_auto(Distiller) d = {.mark = mark, .resources = speculation->original.resources,
+    g_auto(Distiller) d = {.mark = mark,
+                           .resources = speculation->original.resources,
                            .sites = strings_new(),
                            .kinds = g_byte_array_new(),
                            .stores = g_ptr_array_new_with_free_func(g_free),

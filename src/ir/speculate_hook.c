@@ -162,7 +162,8 @@ void interface_hook(const Distiller *d, const Interface *interface, LLVMValueRef
         g_ptr_array_add(merged, LLVMBuildPhi(distil_at_start(d, header), LLVMTypeOf(phi), ""));
         LLVMReplaceAllUsesWith(phi, merged->pdata[phi_index]);
     }
-    LLVMValueRef wait = LLVMBuildPhi(distil_at_start(d, header), d->word, ""), last = LLVMBuildPhi(builder, d->word, "");
+    LLVMValueRef wait = LLVMBuildPhi(distil_at_start(d, header), d->word, ""),
+                 last = LLVMBuildPhi(builder, d->word, "");
     LLVMValueRef turned[2] = {LLVMBuildSub(builder, wait, distil_word(d, 1), ""), last};
 
     LLVMPositionBuilderAtEnd(builder, top);

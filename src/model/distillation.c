@@ -63,7 +63,8 @@ char *distillation_text(const Distillation *distillation)
 
 char *distillation_site(const char *function, unsigned base_line, Location where)
 {
-    g_autofree char *name = g_strcanon(g_strdup(function ? function : ""), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_');
+    g_autofree char *name =
+        g_strcanon(g_strdup(function ? function : ""), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_');
     return g_strdup_printf("%s%+d:%u", name, (int)where.line - (int)base_line, where.column);
 }
 
@@ -80,8 +81,10 @@ static double count_line(GHashTable *traps, const char *line, const char *file, 
         format != 1 || !g_str_equal(its_file, file) || (ordinal >= 0 && its_ordinal != ordinal))
         return 0;
     size_t i = 0, j = 0;
-    json_array_foreach (sites, i, site) {
-        json_array_foreach (json_object_get(site, "cold"), j, name) {
+    json_array_foreach(sites, i, site)
+    {
+        json_array_foreach(json_object_get(site, "cold"), j, name)
+        {
             const char *text = json_string_value(name);
             if (!text || !g_regex_match_simple("^" SITE "\\z", text, G_REGEX_RAW, 0))
                 continue;

@@ -25,8 +25,8 @@ char *distillation_text(const Distillation *distillation);
 // lies in, or if `function` is NULL, from that of the loop.
 char *distillation_site(const char *function, unsigned base_line, Location where);
 
-// Makes hot each cold site that trapped often in `log`, in the loop of that file which is marked after `ordinal` others.
-// A negative ordinal stands for any. Damaged lines are ignored. Returns whether anything changed.
+// Makes hot each cold site that trapped often in `log`, in the loop of that file which is marked after `ordinal`
+// others. A negative ordinal stands for any. Damaged lines are ignored. Returns whether anything changed.
 bool distillation_learn(Distillation *distillation, const char *log, const char *file, int ordinal);
 
 bool plan_speculates(const Plan *plan);

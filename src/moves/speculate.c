@@ -115,7 +115,8 @@ static void find_cold_sites(const Site *site, Distillation *distillation)
                 continue;
             while (node->parent && node->parent->kind != NODE_BLOCK && node->parent->kind != NODE_IF)
                 node = node->parent;
-            if (g_hash_table_add(blocks, node->parent && node->parent->kind == NODE_BLOCK ? node->parent : (Node *)node))
+            if (g_hash_table_add(blocks,
+                                 node->parent && node->parent->kind == NODE_BLOCK ? node->parent : (Node *)node))
                 strings_add(distillation->cold, name);
         }
     strings_sort(distillation->cold);

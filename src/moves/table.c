@@ -12,7 +12,7 @@
     ROW(bins)                                                                                                          \
     ROW(leap)                                                                                                          \
     ROW(strip)                                                                                                         \
-    ROW(speculate) \
+    ROW(speculate)                                                                                                     \
     ROW(streams)                                                                                                       \
     ROW(private)                                                                                                       \
     ROW(lastprivate)                                                                                                   \

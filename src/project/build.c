@@ -120,7 +120,8 @@ static void add_compiler(GPtrArray *argv, const Variant *variant, const char *us
 {
     if (variant->driver) {
         g_ptr_array_add(argv, files_own_executable());
-        strings_add_all(argv, ARGV(cxx ? "c++" : "cc", cxx ? "--real=" HEDDLE_CLANGXX : "--real=" HEDDLE_CLANG, "--strict"));
+        strings_add_all(argv,
+                        ARGV(cxx ? "c++" : "cc", cxx ? "--real=" HEDDLE_CLANGXX : "--real=" HEDDLE_CLANG, "--strict"));
     } else {
         strings_add(argv, !variant->clang ? users : cxx ? HEDDLE_CLANGXX : HEDDLE_CLANG);
     }

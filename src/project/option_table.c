@@ -143,7 +143,8 @@ static const OptionForm words = {is_words, "words with every quote closed"};
 static const OptionForm program = {is_command, "a program's name"};
 static const OptionForm regex = {is_regex, "a regular expression (Perl syntax)"};
 static const OptionForm line = {is_line, "FILE:LINE, such as solver.c:42"};
-static const OptionForm forced_move = {is_forced_move, "FILE:LINE=MOVE, such as solver.c:42=parallel, or a sequential move"};
+static const OptionForm forced_move = {is_forced_move,
+                                       "FILE:LINE=MOVE, such as solver.c:42=parallel, or a sequential move"};
 static const OptionForm test = {is_test, "exact, hoeffding or wald"};
 static const OptionForm evidence = {is_evidence, "proven, guarded, tested, statistical or assumed"};
 
