@@ -249,7 +249,8 @@ static bool order_visits(Table *table, const GArray *visits)
         for (guint k = 0; write->writes && k < visits->len; k++) {
             const Visit *other = &g_array_index(visits, Visit, k);
             if ((other->writes && k < i) || (other->group == write->group && !ordered) ||
-                encounter_ruled_out(table->walk, write->side, other->side) || guard_apart(table, write->side, other->side))
+                encounter_ruled_out(table->walk, write->side, other->side) ||
+                guard_apart(table, write->side, other->side))
                 continue;
             if (!order_pair(table, write, other) || (k != i && !order_pair(table, other, write)))
                 return false;

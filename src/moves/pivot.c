@@ -81,15 +81,16 @@ static void render_pivot(const Site *site, const LoopPlan *plan, Rewrite *rewrit
         region_require(region, entered);
     }
     const char *edges = declare_edges(region), *stretch = region_name(region, "stretch");
-    g_autofree char *from = g_strdup_printf("%s[%s]", edges, stretch), *to = g_strdup_printf("%s[%s + 1]", edges, stretch);
+    g_autofree char *from = g_strdup_printf("%s[%s]", edges, stretch),
+                    *to = g_strdup_printf("%s[%s + 1]", edges, stretch);
     g_autofree char *sliced = slice_between(header, from, to);
     edits_replace(region->body, site->file, header_span(site->statement), sliced);
     g_autofree char *loop = code_quote_statement(site->statement, region->body);
     g_autofree char *before = region_part(region, PART_BEFORE), *after = region_part(region, PART_AFTER);
     g_autofree char *start = region_part(region, PART_THREAD_START), *end = region_part(region, PART_THREAD_END);
     g_autofree char *parallel = region_directive(region, "parallel");
-    g_autofree char *code = code_fill(pivot_template, "before", before, "parallel", parallel, "stretch", stretch, "start",
-                                      start, "loop", loop, "end", end, "after", after, NULL);
+    g_autofree char *code = code_fill(pivot_template, "before", before, "parallel", parallel, "stretch", stretch,
+                                      "start", start, "loop", loop, "end", end, "after", after, NULL);
     region_assemble_own(region, code);
 }
 

@@ -272,7 +272,8 @@ static Evidence storage_evidence(const Tiling *tiling, Offer *offer, const Stora
     if (storage->role == ROLE_DISJOINT)
         return !storage->ran && has_hazard(site->loop, storage, true) ? EVIDENCE_GUARDED : EVIDENCE_NONE;
     const Decl *root = site_root(site, storage);
-    if (!root || (storage->evidence < EVIDENCE_PROVEN && !site->loop->traced) || !offer_answer_in_any_order(offer, site, storage))
+    if (!root || (storage->evidence < EVIDENCE_PROVEN && !site->loop->traced) ||
+        !offer_answer_in_any_order(offer, site, storage))
         return EVIDENCE_NONE;
     if (storage->role == ROLE_REDUCTION)
         return storage->evidence;
