@@ -179,10 +179,10 @@ static bool bound_left(Table *table, const Pair *pair, bool same_row, bool assum
 {
     Algebra *algebra = table->walk->algebra;
     const Poly *unit = same_row ? poly_constant(algebra, 1) : pair->rows;
-    for (guint8 columns = *left; columns <= FURTHEST_LEFT; columns++) {
+    for (int columns = *left; columns <= FURTHEST_LEFT; columns++) {
         const Poly *further = poly_shift(algebra, poly_add_scaled(algebra, pair->ahead, -columns, unit), -1);
         if (further && !can_meet(pair, same_row, further, assume)) {
-            *left = columns;
+            *left = (guint8)columns;
             return settlement_assume(table->settlement, pair->encounter->meeting);
         }
     }

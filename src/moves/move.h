@@ -65,6 +65,8 @@ bool site_header_advances(const Site *site, const Storage *storage);
 bool site_may_repeat(const Site *site);
 // Whether it has a counter of its own and a fixed number of iterations, and no way out but the end.
 bool site_runs_through(const Site *site);
+// Whether --skip names the loop at `where`, which a move on this one must then leave as it is.
+bool site_skips(const Site *site, Location where);
 // Means over the profile.
 double site_trips(const Site *site);
 double site_iteration_seconds(const Site *site);

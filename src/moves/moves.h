@@ -10,6 +10,7 @@ typedef struct {
     Sources *sources;
     GPtrArray *loops;  // Loop: all that were discovered
     GArray *assumed;   // Location, with column 0: --assume; may be NULL
+    GArray *skipped;   // likewise --skip, for the moves that also change the loops inside their own
     Evidence evidence; // the weakest accepted
     unsigned threads;
     bool exact; // --tolerance 0: no floating-point sum or product may be reordered

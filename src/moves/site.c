@@ -144,6 +144,15 @@ bool site_runs_through(const Site *site)
     return site->header && site->header->kind != HEADER_RANGE && site->loop->counted && !site->loop->exits->len;
 }
 
+bool site_skips(const Site *site, Location where)
+{
+    const GArray *skipped = site->context->skipped;
+    for (guint i = 0; skipped && i < skipped->len; i++)
+        if (moves_place_matches(g_array_index(skipped, Location, i), where))
+            return true;
+    return false;
+}
+
 double site_trips(const Site *site)
 {
     return (double)site->loop->iterations / (double)MAX(site->loop->invocations, 1);

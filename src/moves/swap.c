@@ -33,8 +33,8 @@ static PieceKind kind_of(const Node *statement, const void *data)
         crosswise |= location_equal(statement->where, g_array_index(site->loop->crosswise, Location, i));
     g_autoptr(LoopHeader) header = crosswise ? slice_header_new((Node *)statement) : NULL;
     g_autoptr(GPtrArray) jumps = header ? node_loop_jumps(statement) : NULL;
-    bool turns = header && !jumps->len && node_invariant(header->start, site->statement) &&
-                 node_invariant(header->bound, site->statement) &&
+    bool turns = header && !jumps->len && !site_skips(site, statement->where) &&
+                 node_invariant(header->start, site->statement) && node_invariant(header->bound, site->statement) &&
                  !decl_inside(header->counter.variable, site->body) == !header->declares;
     return turns ? PIECE_LOOP : PIECE_ONCE;
 }
@@ -108,7 +108,7 @@ Swap *swap_new(const MoveContext *context, Loop *loop)
 Swap *swap_new_inside(const Site *outer, const Node *statement)
 {
     Loop *loop = statement->kind == NODE_FOR ? loops_find(outer->context->loops, statement->where) : NULL;
-    if (!loop || loop == outer->loop || !loop->analysed || loop->hazards->len ||
+    if (!loop || loop == outer->loop || site_skips(outer, loop->where) || !loop->analysed || loop->hazards->len ||
         loop->evidence < MAX(outer->context->evidence, EVIDENCE_TESTED))
         return NULL;
     g_autoptr(Swap) swap = swap_new(outer->context, loop);

@@ -92,8 +92,8 @@ static bool adopt_plan(Shared *shared, const Offer *offer)
 static Shared *shared_new(const Site *outer, const Node *statement)
 {
     Loop *loop = statement->kind == NODE_FOR ? loops_find(outer->context->loops, statement->where) : NULL;
-    bool fits = loop && loop != outer->loop && loop->analysed && loop->evidence >= EVIDENCE_TESTED &&
-                !loop->exits->len && pattern_is_parallel(loop->pattern);
+    bool fits = loop && loop != outer->loop && !site_skips(outer, loop->where) && loop->analysed &&
+                loop->evidence >= EVIDENCE_TESTED && !loop->exits->len && pattern_is_parallel(loop->pattern);
     Site *site = fits ? site_new(outer->context, loop, NULL) : NULL;
     if (!site)
         return NULL;
@@ -272,7 +272,7 @@ static bool header_is_fixed(const Team *team)
 static void offer_team(const Site *site, GPtrArray *offers)
 {
     bool stepwise = site->loop->pattern >= PATTERN_PIPELINE && site->loop->iterations > 0;
-    g_autoptr(Team) team = stepwise ? team_new(site) : NULL;
+    g_autoptr(Team) team = stepwise && !site->context->runtime_schedule ? team_new(site) : NULL;
     if (!team)
         return;
     g_autoptr(Offer) offer = offer_new(site, "team", NULL);

@@ -129,6 +129,8 @@ static bool read_headers(Tiling *tiling)
             (piece->kind == PIECE_CALL && !read_call(tiling, piece_first(piece))))
             return false;
     for (guint i = 0; i < nest->loops->len; i++) {
+        if (site_skips(tiling->site, nest_loop(nest, i)->where))
+            return false;
         const Loop *inner = loops_find(tiling->site->context->loops, nest_loop(nest, i)->where);
         if (inner)
             tiling->columns = MAX(tiling->columns, (double)inner->iterations / (double)MAX(inner->invocations, 1));

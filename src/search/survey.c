@@ -40,6 +40,7 @@ Survey *survey_open(const Options *options, GError **error)
     survey->moves = (MoveContext){
         .sources = open_sources(project),
         .assumed = steering_places(options->assume),
+        .skipped = steering_places(options->skip),
         .threads = project_threads(survey->project),
         .exact = options->tolerance == 0 && options->abs_tolerance == 0 && options->distortion <= 0,
         .allow_races = options->allow_races,
@@ -60,6 +61,7 @@ void survey_free(Survey *survey)
     g_string_free(survey->counts, TRUE);
     g_ptr_array_unref(survey->counted);
     g_array_unref(survey->moves.assumed);
+    g_array_unref(survey->moves.skipped);
     sources_free(survey->moves.sources);
     g_clear_pointer(&survey->reference, reference_free);
     project_free(survey->project);

@@ -4,6 +4,9 @@
 // RUN:   moves=$(sed -n "/^nests.c:$line:[0-9]*: loop/,/^$/s/^  moves *//p" scan); \
 // RUN:   case "$text:$moves" in *tiled*:wavefront* | *parallel*:parallel\ loop* | *refused*:none* | *refused*:*stages*) ;; \
 // RUN:   *) echo "$line: $moves"; exit 1;; esac; done
+// A loop that --skip names is not cut into strips by the one around it.
+// RUN: line=$(grep -n -m1 '/\* tiled' nests.c | cut -d: -f1) && %heddle scan nests.c --args=40 --all --skip nests.c:$((line + 1)) |\
+// RUN:   sed -n "/^nests.c:$line:[0-9]*: loop/,/^$/p" | grep 'moves *none'
 #include <stdio.h>
 #include <stdlib.h>
 
