@@ -29,6 +29,8 @@ config.substitutions += [
     # Runs a command while a private Slurm is up.
     ("%slurm", os.path.join(os.path.dirname(tests), "scripts", "slurm-demo")),
     ("%examples", os.path.join(os.path.dirname(tests), "examples")),
+    # With more threads than CPUs, OpenMP does not spin at barriers, which on a busy machine would time a run out.
+    ("%one_cpu", f"taskset -c {max(os.sched_getaffinity(0))}"),
     # Makes an empty directory for the test, and enters it.
     ("%fresh", "rm -rf %t && mkdir -p %t && cd %t"),
 ]

@@ -1,6 +1,6 @@
 // One team of threads runs a whole time-step loop, and waits only where the dependences ask for it.
 // RUN: %fresh && cp %s . && gcc team.c -o original
-// RUN: %heddle tune team.c --args=40 --tolerance 0 --threads 2 --budget 1 \
+// RUN: %one_cpu %heddle tune team.c --args=40 --tolerance 0 --threads 2 --budget 1 \
 // RUN:   $(grep -n '/\* team' team.c | sed 's/:.*/=team/; s/^/--force=team.c:/')
 // RUN: patch -p1 < heddle-out/heddle.patch && grep -v '// [A-Z-]*:' team.c | FileCheck %s
 // RUN: for n in 0 1 2 50; do ./original $n; done > expected

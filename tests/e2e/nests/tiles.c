@@ -1,6 +1,6 @@
 // Wavefronts and interchanges keep every bit: with both compilers, without OpenMP, and with fewer rows than threads.
 // RUN: %fresh && cp %s . && gcc tiles.c -o original
-// RUN: %heddle tune tiles.c --args=60 --tolerance 0 --threads 2 --budget 1 \
+// RUN: %one_cpu %heddle tune tiles.c --args=60 --tolerance 0 --threads 2 --budget 1 \
 // RUN:   $(grep -n '/\* force' tiles.c | sed -E 's/:.*force (.*) \*.*/=\1/; s/^/--force=tiles.c:/')
 // RUN: patch -p1 < heddle-out/heddle.patch && grep -v '// [A-Z-]*:' tiles.c | FileCheck %s
 // RUN: for n in 0 1 2 3 5 37; do ./original $n; done > expected
