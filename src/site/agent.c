@@ -168,13 +168,14 @@ bool agent_run(Client *client, const AgentSettings *settings, GError **error)
     files_remove(jobs);
     g_autoptr(GHashTable) revisions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_autoptr(GHashTable) complaints = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    Agent agent = {.settings = settings,
-                   .client = client,
-                   .store = store,
-                   .worker = {.client = client, .machine = settings->name, .directory = jobs, .interval = settings->interval},
-                   .watch = {.proc = settings->proc, .limit = settings->idle_load},
-                   .revisions = revisions,
-                   .complaints = complaints};
+    Agent agent = {
+        .settings = settings,
+        .client = client,
+        .store = store,
+        .worker = {.client = client, .machine = settings->name, .directory = jobs, .interval = settings->interval},
+        .watch = {.proc = settings->proc, .limit = settings->idle_load},
+        .revisions = revisions,
+        .complaints = complaints};
     if (!idle_update(&agent.watch, 0, error))
         return false;
     (settings->once ? run_once : run_for_ever)(&agent);

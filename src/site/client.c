@@ -146,7 +146,8 @@ static void set_body(CURL *curl, const Transfer *transfer)
     struct stat status;
     if (transfer->json) {
         curl_easy_setopt(curl, CURLOPT_POSTFIELDS, transfer->json);
-    } else if (transfer->upload && fstat(fileno(transfer->upload), &status) == 0 && fseek(transfer->upload, 0, SEEK_SET) == 0) {
+    } else if (transfer->upload && fstat(fileno(transfer->upload), &status) == 0 &&
+               fseek(transfer->upload, 0, SEEK_SET) == 0) {
         curl_easy_setopt(curl, CURLOPT_UPLOAD, 1L);
         curl_easy_setopt(curl, CURLOPT_READDATA, transfer->upload);
         curl_easy_setopt(curl, CURLOPT_INFILESIZE_LARGE, (curl_off_t)status.st_size);

@@ -73,7 +73,8 @@ json_t *programs_versions(const Call *call, GError **error)
     json_auto_t *document = answer ? store_export(call->site->store, call->name, EXPORT_VERSIONS, error) : NULL;
     // `heddle status` finds the version that serves through its track.
     json_t *tracks = document ? load_json(call->site, &tracks_table, call->name, error) : NULL;
-    bool ok = json_object_set_new(document, "tracks", tracks) == 0 && json_object_set(answer, "document", document) == 0;
+    bool ok =
+        json_object_set_new(document, "tracks", tracks) == 0 && json_object_set(answer, "document", document) == 0;
     return ok ? json_incref(answer) : NULL;
 }
 

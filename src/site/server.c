@@ -34,7 +34,8 @@ static void do_chores(Site *site, Cluster *cluster, Agenda *agenda)
         agenda->leases = progress_now() + (ok ? TICK_SECONDS : RETRY_SECONDS);
     } else if (begun >= agenda->analysis) {
         bool ok = queue_analyse_next(site, store_now(), &error);
-        agenda->analysis = progress_now() + MAX(ok ? TICK_SECONDS : RETRY_SECONDS, REST_FACTOR * (progress_now() - begun));
+        agenda->analysis =
+            progress_now() + MAX(ok ? TICK_SECONDS : RETRY_SECONDS, REST_FACTOR * (progress_now() - begun));
     }
     if (!error && begun >= agenda->tidying) {
         site_tidy(site, store_now(), &error);

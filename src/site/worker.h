@@ -9,7 +9,7 @@ typedef struct {
     Client *client;
     const char *machine;   // its name
     const char *directory; // for jobs
-    double interval; // the most seconds between calls about a job
+    double interval;       // the most seconds between calls about a job
     Job *job;              // NULL while it has none
     json_t *outcome;       // of a job that has ended: its result, or the "reason" why it failed
     double next_contact;   // on the clock of progress_now

@@ -110,12 +110,12 @@ static void test_no_starvation(Fixture *f, gconstpointer data G_GNUC_UNUSED)
     add_worker(f, "w", "small");
     int hours = 0;
     for (bool served = false; !served; hours += 4, f->now += 4 * HOUR) {
-        g_assert_cmpint(hours, <=, 7 * 24);
+        g_assert_cmpint(hours, <=, 7L * 24);
         json_auto_t *lease = take(f, "w");
         served = g_str_equal(member_text(lease, "program"), "least");
         must(f, leases_give_up, "w", member_text(lease, "id"), NULL);
     }
-    g_assert_cmpint(hours, >, 5 * 24);
+    g_assert_cmpint(hours, >, 5L * 24);
 }
 
 static void test_one_worker_a_program(Fixture *f, gconstpointer data G_GNUC_UNUSED)
