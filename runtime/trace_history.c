@@ -6,7 +6,7 @@
 enum {
     CREATOR = 1, // in place of a writer: no site is this low
     MOST_ENTRIES = 1 << (64 - KEY_HISTORY),
-    FIRST_BUCKETS = 1 << 10,
+    FIRST_BUCKETS = 1 << 7,
     FIRST_STEPS = 1 << 7,
     MOST_STEPS = 1 << 26,
     MOST_CHECKS = 1 << 26,

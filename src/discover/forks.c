@@ -172,12 +172,12 @@ static bool conclude(const Bench *bench, const ForkRequest *request, const GPtrA
 
 bool discover_forks(const ForkRequest *request, GPtrArray *loops, GError **error)
 {
-    bool covered = loops_leave_little(loops);
-    if (covered && !request->is_named)
+    bool only_named = request->only_named || loops_leave_little(loops);
+    if (only_named && !request->is_named)
         return true;
     g_autoptr(GPtrArray) forks = forks_choose(request->sources, loops);
     for (guint i = forks->len; i-- > 0;)
-        if (covered && !is_named(request, forks->pdata[i]))
+        if (only_named && !is_named(request, forks->pdata[i]))
             g_ptr_array_remove_index(forks, i);
     if (!forks->len)
         return true;

@@ -11,8 +11,9 @@ typedef struct {
     Sources *sources;
     bool (*is_named)(Location where, const void *data); // NULL if the user names no place
     const void *data;
-    bool all;       // list cold forks too
-    double seconds; // for tracing
+    bool only_named; // nothing else may change
+    bool all;        // list cold forks too
+    double seconds;  // for tracing
 } ForkRequest;
 
 // Adds a Loop for each hot fork to `loops`, which discover_loops gave, and keeps them hottest first. Calls that are not

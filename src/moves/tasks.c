@@ -62,10 +62,10 @@ static double recursive_gain(const Site *site)
     return loop->seconds > 0 ? loop->share * (saved - spent) / loop->seconds : 0;
 }
 
-// A loop may skip most of its iterations, so the trips overrate how fast the calls multiply.
+// The first levels, which become the tasks, tend to have the most calls.
 static void add_cutoffs(Offer *offer, const Site *site)
 {
-    double branches = MAX(2, site->loop->calls ? site_trips(site) : sqrt(site_trips(site)));
+    double branches = MAX(2, (double)site->loop->most_trips);
     double best = ceil(log(TASKS_PER_THREAD * MAX(site->context->threads, 1)) / log(branches));
     static const double factors[] = {1, 1.5, 0.5, 2};
     Choice *choice = choice_new(MOVE_TUNE, "cutoff");

@@ -76,9 +76,14 @@ bool survey_discover(Survey *survey, const DiscoverRequest *request, GError **er
     EACH (Loop, loop, survey->moves.loops)
         caches_recognize(survey->moves.sources, loop);
     const Options *options = project_options(survey->project);
-    ForkRequest forks = {
-        survey->project, survey->reference, survey->moves.sources, steering_names_any(options) ? steering_names : NULL,
-        options,         options->all,      request->seconds};
+    ForkRequest forks = {.project = survey->project,
+                         .reference = survey->reference,
+                         .sources = survey->moves.sources,
+                         .is_named = steering_names_any(options) ? steering_names : NULL,
+                         .data = options,
+                         .only_named = options->force->len || options->only->len,
+                         .all = options->all,
+                         .seconds = request->seconds};
     return (request->static_only || discover_forks(&forks, survey->moves.loops, error)) &&
            steering_check(survey, error);
 }
