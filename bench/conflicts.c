@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#pragma GCC diagnostic ignored "-Wunknown-pragmas"
+
 enum { STEPS = 1500 };
 
 int main(int argc, char **argv)

@@ -22,7 +22,7 @@ LibraryArgument distil_argument(LLVMValueRef call, unsigned index)
 {
     LLVMValueRef pointer = LLVMGetOperand(call, index);
     if (!value_is_pointer(pointer) || LLVMIsNull(pointer))
-        return (LibraryArgument){LIBRARY_UNTOUCHED};
+        return (LibraryArgument){.access = LIBRARY_UNTOUCHED};
     return library_argument(library_lookup_call(call), call, index);
 }
 

@@ -80,6 +80,9 @@ static bool covers(const Search *search, const Node *node, const GPtrArray *draw
         EACH (Touch, touch, datum->touches) {
             if (touch->piece != search->piece)
                 continue;
+            // Nothing says where in the piece a touch through an alias happens.
+            if (!touch->access && !touch->use)
+                return false;
             bool within = touch->access ? access_passes(touch->access, node)
                                         : node == search->piece->node && !usage_takes_address(usage_of(touch->use));
             EACH (Draw, draw, calls)
