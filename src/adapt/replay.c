@@ -82,7 +82,8 @@ static char *prepare(const Unpacked *unpacked, const StoredRun *run)
     if (!start || !home || !g_path_is_absolute(start))
         return NULL;
     g_autofree char *mirror = g_strdup_printf("%s/.replay/%.8s", home, run->id);
-    Copying copying = {{.mirror = mirror, .out = "", .scratch = unpacked->tree->scratch}, start, home};
+    Copying copying = {*unpacked->tree, start, home};
+    copying.tree.mirror = mirror;
     g_autoptr(GString) text = g_string_new(NULL);
     for (size_t i = 0; i < json_array_size(arguments); i++) {
         g_autofree char *word = run_decode(json_array_get(arguments, i));
