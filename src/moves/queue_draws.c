@@ -297,7 +297,8 @@ static double cost_of_draws(Flow *flow, const GPtrArray *draws)
 {
     double cost = 0;
     EACH (Draw, draw, draws) {
-        gint64 repeats = draw->text[strlen(draw->text) - 2] == 'u' ? 1 : GUESSED_REPEATS;
+        size_t length = strlen(draw->text);
+        gint64 repeats = length >= 2 && draw->text[length - 2] == 'u' ? 1 : GUESSED_REPEATS;
         parse_count(draw->text, &repeats);
         cost += draw->call ? calls_cost(flow->site, draw->call, flow->costs)
                            : (double)repeats * cost_of_draws(flow, draw->parts);
