@@ -110,7 +110,7 @@ bool heddle_pace_judge(SpecRecord *record, int64_t nanoseconds)
     record->failures = record->failures < MOST_FAILURES ? record->failures : MOST_FAILURES;
     record->resume_at = spec_now() + (done.nanoseconds << 2 * record->failures) / 16;
     record->back_offs++;
-    record->careful &= record->failures < MOST_FAILURES;
+    record->careful = false; // the overlap may have been a passing one
     ask_for_sample(record);
     return false;
 }
