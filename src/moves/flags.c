@@ -14,9 +14,10 @@
 #define VECTOR_TRIPS 8
 #define CALL_SECONDS 1e-9
 
-// A target with fused multiply-add would otherwise round once where the user's rounds twice.
+// A target with fused multiply-add would otherwise round once where the user's rounds twice. GCC 12's vectorizer
+// fuses complex products even with -ffp-contract=off, so the instructions are ruled out too.
 #ifdef __x86_64__
-#define NATIVE "-march=native -ffp-contract=off"
+#define NATIVE "-march=native -ffp-contract=off -mno-fma -mno-fma4 -mno-avx512f"
 #else
 #define NATIVE "-mcpu=native"
 #endif
@@ -51,11 +52,14 @@ static double linking_gain(const Situation *situation)
     return CLAMP(gain, LEAST_GAIN, 0.3);
 }
 
-static void add(const SequentialMove *move, GPtrArray *proposals, double gain, const char *first, const char *second)
+static void add(const SequentialMove *move, const Situation *situation, GPtrArray *proposals, double gain,
+                const char *first, const char *second)
 {
+    // Where the build lets the compiler reorder sums, other flags may give another order.
+    bool reorders = situation_has_flag(situation, "-(Ofast|ffast-math|funsafe-math|fassociative-math)");
     g_autofree char *flags = g_strstrip(g_strjoin(" ", first, second, NULL));
     if (*flags)
-        proposals_add_settings(proposals, move, gain, EVIDENCE_PROVEN, (BuildSettings){.flags = flags});
+        proposals_add_settings(proposals, move, gain, reorders ? EVIDENCE_TESTED : EVIDENCE_PROVEN, (BuildSettings){.flags = flags});
 }
 
 static char *propose(const SequentialMove *move, const Situation *situation, GPtrArray *proposals)
@@ -73,10 +77,10 @@ static char *propose(const SequentialMove *move, const Situation *situation, GPt
     double native_gain = (1 - gain) * (LEAST_GAIN + NATIVE_GAIN * vectors);
     g_autofree char *portable = g_strconcat(raises ? "-O3" : "", links ? " -flto" : "", NULL);
     if (!targeted)
-        add(move, proposals, gain + native_gain, portable, NATIVE);
-    add(move, proposals, gain, portable, "");
+        add(move, situation, proposals, gain + native_gain, portable, NATIVE);
+    add(move, situation, proposals, gain, portable, "");
     if (!targeted && *portable && !g_str_equal(level, "-O0"))
-        add(move, proposals, MIN(native_gain, gain), "", NATIVE);
+        add(move, situation, proposals, MIN(native_gain, gain), "", NATIVE);
     return g_strdup("the build has its highest optimization level and its target already");
 }
 

@@ -77,6 +77,9 @@ static bool runs_unnamed(const Node *node)
 {
     if (node->kind == NODE_LAMBDA)
         return true;
+    // A field's initializer.
+    if (node->kind == NODE_VARIABLE)
+        return node->decl->kind == DECL_FIELD && node->children->len;
     return node->kind == NODE_FUNCTION && node->decl->node == node && node->file->cxx &&
            (node->decl->is_virtual || g_regex_match_simple("^(~|operator\\b|(begin|end|swap)$)", node->name, 0, 0) ||
             (node->decl->owner && g_str_has_suffix(node->decl->owner, node->name)));
@@ -159,6 +162,10 @@ const GPtrArray *effects_function_addresses(const Effects *effects)
 
 static bool is_harmless(const Effects *effects, const Node *call)
 {
+    // Objects are compared and hashed by the project's own code.
+    for (guint i = 1; i < call->children->len; i++)
+        if (node_child(call, i)->type->kind == TYPE_RECORD)
+            return false;
     return call->name && g_regex_match(effects->harmless, call->name, 0, NULL);
 }
 
@@ -209,13 +216,19 @@ static const Node *parameter_for(const Node *call, const Node *argument)
     return NULL;
 }
 
+// Whether the result of a call is a pointer that is used, and so may be one that it was handed.
+static bool gives_pointer(const Node *call)
+{
+    return call->type->kind == TYPE_POINTER && node_statement(call) != call;
+}
+
 // Whether the address that `pointer` gives is forgotten when the call that it is handed to returns. Each use of it in
 // the callee then counts as a write.
 static bool only_lent(Writers *writers, const Node *pointer, guint depth)
 {
     const Node *call = user_of(pointer);
     if (is_library(call))
-        return call->kind == NODE_CALL && g_regex_match_simple("scanf|read|^mem|^strto|printf", call->name, 0, 0);
+        return call->kind == NODE_CALL && !gives_pointer(call) && g_regex_match_simple("scanf|read|^mem|^strto|printf", call->name, 0, 0);
     const Node *parameter = call->kind == NODE_CALL && is_own(call) ? parameter_for(call, pointer) : NULL;
     if (!parameter || depth > DEEPEST)
         return false;
@@ -247,11 +260,45 @@ static bool may_be_bound(const Effects *effects, const Node *use)
     return (user->kind == NODE_FUNCTION || user->kind == NODE_LIST) && effects->reference_fields;
 }
 
+// In C++, what takes `use` while it is still an lvalue that can be written, and so binds a reference to it; or NULL.
+static const Node *binder_of(const Node *use)
+{
+    if (!use->file->cxx || use->converted)
+        return NULL;
+    const Node *user = use->parent;
+    bool is_result = user->kind == NODE_PAREN || (node_is_written(use) && !user->postfix) ||
+                     (user->kind == NODE_CONDITIONAL && use != node_child(user, 0)) ||
+                     (node_is(user, NODE_BINARY, ",") && use == node_last(user));
+    if (is_result && !user->overloaded)
+        return binder_of(user);
+    if (user->kind == NODE_LAMBDA)
+        return source_token_is(use->file, source_token_before(use->file, use->span.begin), "=") ? user : NULL;
+    if (user->kind == NODE_VARIABLE)
+        return user->type->reference || user->type->kind == TYPE_RECORD ? user : NULL;
+    if (user->kind == NODE_LIST || user->kind == NODE_CAST)
+        return g_regex_match_simple("&|reference_wrapper", user->type->canonical, 0, 0) ? user : NULL;
+    return is_call(user) ? user : NULL;
+}
+
+// Whether a reference that `binder` takes may outlive it.
+static bool keeps_reference(const Node *binder)
+{
+    if (!is_library(binder) || binder->kind == NODE_CONSTRUCT)
+        return true;
+    return !binder->overloaded &&
+           (gives_pointer(binder) || g_regex_match_simple("&|reference_wrapper", binder->type->canonical, 0, 0) ||
+            g_regex_match_simple("^(ref|tie|move|forward)", binder->name, 0, 0));
+}
+
 static void note_use(const Effects *effects, Writers *writers, const Node *use)
 {
     const Node *user = user_of(use);
     bool lent = node_lends(use) || may_be_bound(effects, use);
-    if (lent || node_is_written(use))
+    const Node *binder = use->type->kind == TYPE_RECORD ? NULL : binder_of(use);
+    if (binder && is_library(binder) && is_harmless(effects, binder))
+        binder = NULL;
+    writers->exposed |= binder && keeps_reference(binder);
+    if (lent || binder || node_is_written(use))
         g_ptr_array_add(writers->nodes, (gpointer)use);
     if (lent && node_is(user, NODE_UNARY, "&"))
         writers->exposed |= !only_lent(writers, user, 0);
@@ -275,29 +322,73 @@ static const Type *destination(const Node *node)
     return receiver ? receiver->type : NULL;
 }
 
+// Whether a pointer goes where its type may be lost without a declaration that says so: into a number, a braced list,
+// a variable argument, a call through a pointer, or a library that hands it back.
+static bool loses_type(const Effects *effects, const Node *pointer, const Decl *field)
+{
+    const Node *user = user_of(pointer);
+    // A designator stands between a list and its element.
+    if (user->kind == NODE_OTHER && user->parent->kind == NODE_LIST)
+        user = user->parent;
+    if (user->kind == NODE_CAST)
+        return user->type->kind == TYPE_INTEGER && !user->type->is_bool;
+    if (user->kind == NODE_LIST) {
+        const Node *record = g_hash_table_lookup(effects->records, user->type->canonical);
+        for (guint i = 0; record && i < record->children->len; i++)
+            if (strstr(node_child(record, i)->type->canonical, "void *"))
+                return true;
+        return strstr(user->type->canonical, "void *") != NULL;
+    }
+    if (user->kind != NODE_CALL || pointer->type->element->constant)
+        return false;
+    if (is_library(user))
+        return gives_pointer(user) && destination(user) && !points_to_holder(effects, destination(user), field);
+    return is_own(user) ? user->decl->variadic : strstr(node_child(user, 0)->type->canonical, "void *") != NULL;
+}
+
 // Whether a pointer to an object with the field turns into a pointer to something else here, or the other way round.
 static bool puns(const Effects *effects, const Node *node, const Decl *field)
 {
+    if (node_is_expression(node) && points_to_holder(effects, node->type, field) && loses_type(effects, node, field))
+        return true;
     const Type *to = node->type->element && node_is_expression(node) ? destination(node) : NULL;
     if (!to || !to->element || is_library(node_bare(node)) || node_bare(node)->has_value ||
         node_bare(node)->kind == NODE_LITERAL || is_library(user_of(user_of(node))))
         return false;
     bool from_holder = points_to_holder(effects, node->type, field), to_holder = points_to_holder(effects, to, field);
-    // What comes out of a `void *` was put into it somewhere, or is fresh memory.
-    return from_holder != to_holder && (from_holder || node->type->element->kind != TYPE_VOID);
+    // What comes out of a `void *` was put into it somewhere, or is fresh memory, which a variable may still lead to.
+    const Decl *source = node_bare(node)->kind == NODE_CALL ? NULL : node_bare(node)->decl;
+    bool kept = source && source->kind != DECL_PARAMETER;
+    return from_holder != to_holder && (from_holder || kept || node->type->element->kind != TYPE_VOID);
 }
 
 static bool overwrites_holder(const Effects *effects, const Node *node, const Decl *field)
 {
     if (node->kind == NODE_ASSIGN && holds(effects, node_child(node, 0)->type, field, 0))
         return true;
-    if (!is_library(node) || is_harmless(effects, node) || node->kind == NODE_CONSTRUCT)
+    if (node->kind != NODE_NEW && (!is_library(node) || is_harmless(effects, node) || node->kind == NODE_CONSTRUCT))
         return false;
     EACH (const Node, child, node->children) {
         const Type *type = node_bare(child->kind == NODE_MEMBER && !child_index ? node_child(child, 0) : child)->type;
         if (type->element ? !type->element->constant && holds(effects, type->element, field, 0)
                           : !type->constant && holds(effects, type, field, 0))
             return true;
+    }
+    return false;
+}
+
+// The initializers of a lambda's captures are not in the tree.
+static bool initializes_capture(const Node *lambda, const char *name)
+{
+    const SourceFile *file = lambda->file;
+    bool initializing = false;
+    for (const Token *token = source_token_after(file, lambda->span.begin);
+         token && token->span.begin < node_last(lambda)->span.begin;
+         token = source_token_after(file, token->span.end)) {
+        if (initializing && source_token_is(file, token, name))
+            return true;
+        initializing |= source_token_is(file, token, "=") &&
+                        !source_token_is(file, source_token_before(file, token->span.begin), "[");
     }
     return false;
 }
@@ -313,8 +404,15 @@ static const Writers *writers_of(Effects *effects, const Decl *decl)
     EACH (const Node, node, effects->nodes) {
         // In a template, a member may be known by its name alone.
         bool named = node->decl == decl || (!node->decl && node->name == decl->name);
+        // A structured binding is another name for some field of its type.
+        named |= decl->kind == DECL_FIELD && node->decl && node->decl->kind == DECL_OTHER &&
+                 node->type->canonical == decl->type->canonical;
         if (named && (node->kind == NODE_NAME || node->kind == NODE_MEMBER))
             note_use(effects, writers, node);
+        if (node->kind == NODE_LAMBDA && node->children->len && initializes_capture(node, decl->name)) {
+            g_ptr_array_add(writers->nodes, (gpointer)node);
+            writers->exposed = true;
+        }
         if (decl->kind != DECL_FIELD || !node->parent)
             continue;
         if (overwrites_holder(effects, node, decl))
@@ -330,7 +428,7 @@ static bool is_direct(const Node *lvalue)
 {
     const Node *node = node_unwrap(lvalue);
     if (node->kind == NODE_NAME)
-        return node->decl && !node->decl->type->reference;
+        return node->decl && node->decl->kind != DECL_OTHER && !node->decl->type->reference;
     const Node *base = node_child(node, 0);
     bool inside = (node_is(node, NODE_MEMBER, ".") && node->decl && !node->decl->type->reference) ||
                   (node->kind == NODE_INDEX && base->type->kind == TYPE_ARRAY &&
@@ -342,10 +440,12 @@ static bool runs_unseen(const Effects *effects, const Node *node)
 {
     if (node->kind == NODE_NEW || node->kind == NODE_DELETE || (node->kind == NODE_OTHER && !node_is_expression(node)))
         return true;
+    if (node->hides_call)
+        return true;
     // An atomic operation, for one.
     if (node->kind == NODE_OTHER && node->children->len && node_child(node, 0)->type->kind == TYPE_POINTER)
         return true;
-    if (node->kind == NODE_VARIABLE || is_call(node))
+    if (node->kind == NODE_VARIABLE || node->kind == NODE_LIST || is_call(node))
         if (node->type->kind == TYPE_RECORD && !node->type->plain && !node->type->reference && !node->overloaded)
             return true;
     return is_call(node) && !is_own(node) && !(is_library(node) && is_harmless(effects, node));
@@ -359,8 +459,12 @@ static void add_to_reach(const Effects *effects, Reach *reach, const Node *root)
     EACH (const Node, node, nodes) {
         if (node != root && node_is_expression(node) && node_is_written(node))
             reach->stores |= !is_direct(node);
-        if (is_call(node) && node->decl && node->decl->defined)
-            add_to_reach(effects, reach, node->decl->node);
+        // Default arguments may stand in any declaration.
+        if (is_call(node) && node->decl)
+            EACH (const Node, declaration, node->decl->nodes)
+                add_to_reach(effects, reach, declaration);
+        if (node->attributed && node->decl->kind == DECL_VARIABLE)
+            reach->anything = reach->stores = true;
         if (!runs_unseen(effects, node))
             continue;
         reach->opaque = true;

@@ -290,6 +290,7 @@ static void declare(const Parser *parser, Node *node, CXCursor cursor)
 {
     Decl *decl = node->decl = decl_of(parser, cursor);
     if (node->kind == NODE_VARIABLE) {
+        node->attributed = clang_Cursor_hasAttrs(cursor);
         node->initialized = !clang_Cursor_isNull(clang_Cursor_getVarDeclInitializer(cursor));
         node->type = parse_type(parser->sources, clang_getCursorType(cursor));
     } else {
@@ -394,7 +395,12 @@ static enum CXChildVisitResult visit(CXCursor cursor, CXCursor parent_cursor G_G
     clang_visitChildren(cursor, visit, &(Visit){parser, node});
     parser->depth--;
     if (is_conversion(node, cursor)) {
+        bool converts = cursor.kind == CXCursor_UnexposedExpr && node->type->kind != TYPE_RECORD;
+        bool copies_bytes = node->type->plain && node->type->canonical == node_child(node, 0)->type->canonical;
+        bool calls = node->kind == NODE_CALL || (node->kind == NODE_CONSTRUCT && !copies_bytes);
         node = node_child(node, 0);
+        node->converted |= converts;
+        node->hides_call |= calls;
     } else {
         if (clang_isExpression(cursor.kind))
             evaluate(node, cursor);

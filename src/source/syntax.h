@@ -120,6 +120,9 @@ struct Node {
     Decl *decl;       // what it declares or names; for an overloaded operator, the function
     gint64 value;     // if `has_value`: an integer constant expression
     bool has_value, postfix, implicit, initialized, overloaded;
+    bool converted;  // an implicit conversion takes its value, or makes it const
+    bool hides_call; // a constructor or a conversion function converts it
+    bool attributed; // a variable with an attribute, such as `cleanup`
     bool in_macro; // comes from a macro's definition or arguments: `span` is the whole use, not its own text
 };
 

@@ -158,7 +158,7 @@ static void cxx_clones_combine_with_parallel_loops(Sample *sample, G_GNUC_UNUSED
         if (offers)
             plan_set(plan, offer_plan(offers->pdata[0], NULL));
     }
-    g_autofree char *text = render_and_compare(sample, plan, "g++ " HEDDLE_CLANGXX, "-std=c++11 -fopenmp");
+    g_autofree char *text = render_and_compare(sample, plan, "g++ " HEDDLE_CLANGXX, "-std=c++17 -fopenmp");
     assert_holds(text, ARGV("k / 3;", "i / static_cast<unsigned char>(5);", "true ? value % 5",
                             "static_cast<Mode>(1) == Mode::Inverted"));
     g_assert_cmpuint(count_lines(text, "#pragma omp parallel for"), ==, 3);

@@ -122,6 +122,64 @@ static long changes(int start)
     return sum + through_pointer(&d, &d.by_pointer);
 }
 
+struct listed { int step; };
+struct called { int step; };
+struct fresh { int step; };
+struct numbered { int step; };
+struct handed { int step; };
+struct handle { void *data; };
+static int cleaned;
+#define RAISE(x) ((x) += 1)
+
+static void raise_first(void *data) { ++*(int *)data; }
+static void clean(int *unused) { cleaned += unused != NULL; }
+
+static long changes_unseen(int start)
+{
+    static struct listed l;
+    struct handle handle = {&l};
+    struct called c;
+    struct numbered n;
+    struct handed h;
+    void (*callback)(void *) = raise_first;
+    void *buffer = malloc(sizeof(struct fresh));
+    struct fresh *f = buffer;
+    size_t address = (size_t)&n;
+    int i, by_macro = start, *returned = memset(&h, 0, sizeof h);
+    long sum = 0;
+    cleaned = l.step = c.step = f->step = n.step = h.step = start;
+    for (i = 0; i < N; i++) {
+        raise_first(handle.data);
+        sum += N / l.step; /* varies */
+    }
+    for (i = 0; i < N; i++) {
+        callback(&c);
+        sum += N / c.step; /* varies */
+    }
+    for (i = 1; i < N; i++) {
+        sum += N / f->step; /* varies */
+        memcpy(buffer, &i, sizeof i);
+    }
+    for (i = 0; i < N; i++) {
+        ++*(int *)address;
+        sum += N / n.step; /* varies */
+    }
+    for (i = 0; i < N; i++) {
+        ++*returned;
+        sum += N / h.step; /* varies */
+    }
+    for (i = 0; i < N; i++) {
+        RAISE(by_macro);
+        sum += N / by_macro; /* varies */
+    }
+    for (i = 0; i < N; i++) {
+        int scoped __attribute__((cleanup(clean))) = i;
+        sum += scoped / cleaned; /* varies */
+    }
+    free(buffer);
+    return sum;
+}
+
 int main(int argc, char **argv)
 {
     struct codec *c = calloc(1, sizeof *c);
@@ -135,7 +193,7 @@ int main(int argc, char **argv)
     for (i = 0; i < N; i++)
         x = reduce(x + 1);
     printf("%lu %ld %ld\n", x, encode(c, c->out, N), encode(NULL, NULL, 0));
-    printf("%.1f %ld %ld %d\n", power(seed - 1), one_statement(seed), changes(seed), __LINE__ > 0);
+    printf("%.1f %ld %ld %d\n", power(seed - 1), one_statement(seed), changes(seed) + changes_unseen(seed), __LINE__ > 0);
     free(c);
     return 0;
 }

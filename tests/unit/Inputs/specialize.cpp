@@ -1,4 +1,5 @@
 // See specialize.c. The loops marked "parallel" lie around a clone, and inside one.
+#include <functional>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -72,6 +73,79 @@ static long changes(int start)
     return sum;
 }
 
+static int serial, defaulted, compared;
+struct Numbered { int number = serial++; };
+struct Bound { int step; };
+struct Assigned { int step; };
+struct Placed { int step; };
+struct Key { bool operator<(const Key &) const { return compared++ < 0; } };
+static int take(int number = defaulted++) { return number; }
+template <class T> static void raise_any(T &&value) { value++; }
+
+static long changes_unseen(int start)
+{
+    int wrapped = start, addressed = start, stepped = start, renamed = start, forwarded = start, last = start;
+    std::reference_wrapper<int> wrapper(wrapped);
+    int *address = std::addressof(addressed), &after = ++stepped, &second = (static_cast<void>(0), last);
+    auto raise = [&name = renamed] { name++; };
+    Bound bound{start};
+    Assigned assigned{start};
+    Placed placed{start};
+    auto &[binding] = bound;
+    Key key;
+    long sum = 0;
+    serial = defaulted = compared = start;
+    for (int i = 0; i < N; i++) {
+        wrapper++;
+        sum += N / wrapped; // varies
+    }
+    for (int i = 0; i < N; i++) {
+        ++*address;
+        sum += N / addressed; // varies
+    }
+    for (int i = 0; i < N; i++) {
+        after++;
+        sum += N / stepped; // varies
+    }
+    for (int i = 0; i < N; i++) {
+        second++;
+        sum += N / last; // varies
+    }
+    for (int i = 0; i < N; i++) {
+        raise();
+        sum += N / renamed; // varies
+    }
+    for (int i = 0; i < N; i++) {
+        raise_any(forwarded);
+        sum += N / forwarded; // varies
+    }
+    for (int i = 0; i < N; i++) {
+        binding++;
+        sum += N / bound.step; // varies
+    }
+    for (int i = 0; i < N; i++) {
+        assigned = {i + 1};
+        sum += N / assigned.step; // varies
+    }
+    for (int i = 0; i < N; i++) {
+        new (&placed) Placed{i + 1};
+        sum += N / placed.step; // varies
+    }
+    for (int i = 0; i < N; i++) {
+        sum += Numbered{}.number;
+        sum += N / serial; // varies
+    }
+    for (int i = 0; i < N; i++) {
+        sum += take();
+        sum += N / defaulted; // varies
+    }
+    for (int i = 0; i < N; i++) {
+        sum += &std::max(key, key) == &key;
+        sum += N / compared; // varies
+    }
+    return sum;
+}
+
 int main(int, char **argv)
 {
     int seed = atoi(argv[1]);
@@ -81,5 +155,5 @@ int main(int, char **argv)
     long total = 0;
     for (long result : results)
         total = total * 3 % 1000003 + result;
-    printf("%ld %ld %ld\n", total, filter.drift(), changes(seed));
+    printf("%ld %ld %ld\n", total, filter.drift(), changes(seed) + changes_unseen(seed));
 }
