@@ -59,7 +59,8 @@ static void add(const SequentialMove *move, const Situation *situation, GPtrArra
     bool reorders = situation_has_flag(situation, "-(Ofast|ffast-math|funsafe-math|fassociative-math)");
     g_autofree char *flags = g_strstrip(g_strjoin(" ", first, second, NULL));
     if (*flags)
-        proposals_add_settings(proposals, move, gain, reorders ? EVIDENCE_TESTED : EVIDENCE_PROVEN, (BuildSettings){.flags = flags});
+        proposals_add_settings(proposals, move, gain, reorders ? EVIDENCE_TESTED : EVIDENCE_PROVEN,
+                               (BuildSettings){.flags = flags});
 }
 
 static char *propose(const SequentialMove *move, const Situation *situation, GPtrArray *proposals)

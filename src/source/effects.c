@@ -228,7 +228,8 @@ static bool only_lent(Writers *writers, const Node *pointer, guint depth)
 {
     const Node *call = user_of(pointer);
     if (is_library(call))
-        return call->kind == NODE_CALL && !gives_pointer(call) && g_regex_match_simple("scanf|read|^mem|^strto|printf", call->name, 0, 0);
+        return call->kind == NODE_CALL && !gives_pointer(call) &&
+               g_regex_match_simple("scanf|read|^mem|^strto|printf", call->name, 0, 0);
     const Node *parameter = call->kind == NODE_CALL && is_own(call) ? parameter_for(call, pointer) : NULL;
     if (!parameter || depth > DEEPEST)
         return false;

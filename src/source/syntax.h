@@ -123,7 +123,7 @@ struct Node {
     bool converted;  // an implicit conversion takes its value, or makes it const
     bool hides_call; // a constructor or a conversion function converts it
     bool attributed; // a variable with an attribute, such as `cleanup`
-    bool in_macro; // comes from a macro's definition or arguments: `span` is the whole use, not its own text
+    bool in_macro;   // comes from a macro's definition or arguments: `span` is the whole use, not its own text
 };
 
 static inline Node *node_child(const Node *node, guint index)
