@@ -39,7 +39,7 @@ configure_file(${PROJECT_SOURCE_DIR}/runtime/probes.h ${runtime_directory}/probe
 heddle_runtime(speculate.bc SOURCES speculate_access.c FLAGS -c -emit-llvm -fPIC -fno-strict-aliasing)
 heddle_runtime(speculate_library.bc SOURCES speculate_library.c FLAGS -c -emit-llvm -fPIC -fno-strict-aliasing)
 heddle_runtime(speculate.o SOURCES speculate_buffer.c speculate_counts.c speculate_heap.c speculate_pace.c
-                                   speculate_run.c speculate_signals.c speculate_strip.c
+                                   speculate_run.c speculate_signals.c speculate_streams.c speculate_strip.c
                FLAGS -r -nostdlib -fPIC -fno-strict-aliasing)
 add_custom_command(
   OUTPUT ${runtime_directory}/speculate.a

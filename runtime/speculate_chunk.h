@@ -155,6 +155,11 @@ void heddle_buffer_commit(const Chunk *chunk);
 void heddle_buffer_undo(Chunk *chunk);
 void heddle_buffer_clear(Chunk *chunk);
 
+// speculate_streams.c. These trap unless output to the stream can wait: a FILE, stdout or stderr, a std::ostream.
+void heddle_spec_require_file(void *stream, uint32_t site);
+void heddle_spec_require_standard(uint32_t errors, uint32_t site);
+void heddle_spec_require_ostream(const void *stream, uint32_t site);
+
 // speculate_heap.c. `family` is the program's operator new, or NULL for malloc.
 void *heddle_spec_allocate(Chunk *chunk, size_t size, const void *family, uint32_t site);
 void *heddle_spec_allocate_zeroed(Chunk *chunk, size_t count, size_t size, uint32_t site, uint32_t range);

@@ -97,11 +97,16 @@ static GPtrArray *clang_command(const Driver *driver, const Unit *unit)
 {
     GPtrArray *argv = strings_new();
     strings_add(argv, HEDDLE_CLANG);
+    const char *level = last_flag(driver, "-O");
+    bool unoptimized = !level || g_str_equal(level, "-O0");
+    // Below -O2, gcc lets a program get away with type punning and with most signed overflow.
+    if (unoptimized || g_strv_contains(ARGV("-O", "-O1", "-Og"), level))
+        strings_add_all(argv, ARGV("-fno-strict-aliasing", "-fwrapv"));
     strings_extend(argv, unit->flags);
     strings_add_all(argv, LENIENCE);
     strings_add(argv, "-fno-lto");
     // Without optimization, clang says nothing of lifetimes, and every variable stays in memory.
-    if (!last_flag(driver, "-O") || g_str_equal(last_flag(driver, "-O"), "-O0"))
+    if (unoptimized)
         strings_add(argv, "-O2");
     return argv;
 }
@@ -192,6 +197,10 @@ static char *compile_marked(Driver *driver, const Unit *unit, guint number, cons
     if (last_flag(driver, "-fsanitize=")) {
         g_set_error_literal(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED,
                             "a sanitizer would report what doomed iterations do");
+        return NULL;
+    }
+    if (last_flag(driver, "--coverage") || last_flag(driver, "-ftest-coverage")) {
+        g_set_error_literal(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED, "the file's coverage would be lost");
         return NULL;
     }
     g_autofree char *bitcode = scratch_file(driver, number, ".bc", error);
@@ -342,5 +351,7 @@ int cli_compile(bool cxx, const char *const *arguments, GError **error)
         return 0;
     if (driver.has_pragmas)
         strings_add(driver.words, "-Wno-unknown-pragmas");
-    return invocation->compiles_only || add_runtime(&driver, error) ? run_real_compiler(&driver, error) : 1;
+    // After a partial link, the final one brings the runtime.
+    bool links = !invocation->compiles_only && !strings_contain(driver.words, "-r");
+    return !links || add_runtime(&driver, error) ? run_real_compiler(&driver, error) : 1;
 }

@@ -74,9 +74,18 @@ LLVMValueRef distil_cxx_stream(LLVMValueRef call)
     return stream && is_named(stream, ARGV("_ZSt4cout", "_ZSt4cerr", "_ZSt4clog")) ? stream : NULL;
 }
 
+// A manipulator of the program's own may touch anything.
+static bool calls_back(LLVMValueRef call, const LibraryCall *entry)
+{
+    if (entry->callback == LIBRARY_NO_ARGUMENT)
+        return false;
+    LLVMValueRef function = LLVMIsAFunction(LLVMGetOperand(call, (unsigned)entry->callback));
+    return !function || !g_str_has_prefix(ir_name(function), "_ZSt");
+}
+
 static bool can_wait(LLVMValueRef call, const LibraryCall *entry)
 {
-    return !LLVMGetFirstUse(call) && !is_named(ir_callee(call), ARGV("perror", "warn")) &&
+    return !LLVMGetFirstUse(call) && !calls_back(call, entry) && !is_named(ir_callee(call), ARGV("perror", "warn")) &&
            (!ir_calls(call, "_Z") || distil_cxx_stream(call)) && has_known_extents(call, entry, LIBRARY_READS);
 }
 

@@ -90,10 +90,26 @@ static LLVMValueRef replay_access(Queue *queue, LLVMValueRef access)
     return copy;
 }
 
+// A descriptor needs no check.
+static void require_file(Queue *queue, LLVMValueRef call)
+{
+    Distiller *d = queue->d;
+    LibraryState state = library_lookup_call(call)->state;
+    LLVMValueRef site = distil_site(d, call, "prints to a stream that is no plain file, or that throws");
+    LLVMValueRef stream = state.name ? NULL : LLVMGetOperand(call, (unsigned)state.stream);
+    if (!stream)
+        distil_call(d, d->nothing, "heddle_spec_require_standard",
+                    VALUES(distil_half(d, g_str_equal(state.name, "stderr")), site));
+    else if (value_is_pointer(stream))
+        distil_call(d, d->nothing, distil_cxx_stream(call) ? "heddle_spec_require_ostream" : "heddle_spec_require_file",
+                    VALUES(fetch(queue, stream), site));
+}
+
 // Output cannot be undone, so the replay only notes it as an errand: a small function, and its arguments.
 static void replay_output(Queue *queue, LLVMValueRef call)
 {
     const Distiller *d = queue->d;
+    require_file(queue, call);
     LLVMValueRef stream = distil_cxx_stream(call);
     if (stream) {
         Spot spot = distil_spot(d, call, stream);

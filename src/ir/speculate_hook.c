@@ -94,6 +94,10 @@ const char *interface_obstacle(const Distiller *d, const Interface *interface)
         if (jump == LLVMIndirectBr || jump == LLVMCallBr)
             return "its function has a computed goto";
     }
+    // The distiller takes two names for two objects.
+    for (LLVMValueRef alias = LLVMGetFirstGlobalAlias(d->module->llvm); alias; alias = LLVMGetNextGlobalAlias(alias))
+        if (LLVMGetFirstUse(alias) && LLVMGetTypeKind(LLVMGlobalGetValueType(alias)) != LLVMFunctionTypeKind)
+            return "its file uses an alias of a variable";
     // A block from alloca() outlives its iteration, unlike an array of variable length.
     bool allocates = false, restores = false;
     EACH (const CfgBlock, block, interface->loop->blocks)

@@ -4,6 +4,7 @@
 // RUN: env OMP_NUM_THREADS=3 HEDDLE_STRIP=48 HEDDLE_ROLLBACKS=7 HEDDLE_COUNTS=counts ./marked | diff expected -
 // RUN: sort -t: -k5 counts | FileCheck %s
 #include <algorithm>
+#include <cstdio>
 #include <iomanip>
 #include <iostream>
 #include <map>
@@ -18,7 +19,10 @@ struct Shape {
     virtual double area(int scale) const = 0;
 };
 struct Square : Shape {
-    double area(int scale) const override { return scale * scale; }
+    double area(int scale) const override
+    {
+        return scale * scale;
+    }
 };
 struct Bent : Shape {
     double area(int scale) const override
@@ -100,8 +104,59 @@ static size_t tally(const std::unordered_map<std::string, int> &weights, const s
     return digest;
 }
 
+// Output whose effects the loop can see, or that throws, cannot wait for the commit.
+struct Meter : std::streambuf {
+    int count = 0, limit = 1 << 30;
+    int overflow(int c) override
+    {
+        return ++count > limit ? throw 1 : c;
+    }
+};
+static int depth;
+static std::ostream &show_depth(std::ostream &out)
+{
+    return out << depth;
+}
+
+static void print_in_sight()
+{
+    static char text[400];
+    Meter meter;
+    long seen = 0;
+    FILE *memory = fmemopen(text, sizeof text, "w");
+    setbuf(memory, nullptr);
+#pragma heddle parallel
+    for (int i = 0; i < 300; i++) {
+        fputc('a' + i % 26, memory);
+        seen += text[i];
+    }
+    fclose(memory);
+#pragma heddle parallel
+    for (int i = 0; i < 300; i++) {
+        depth = i;
+        if (i % 50 == 0)
+            std::cout << show_depth;
+    }
+    std::streambuf *usual = std::cout.rdbuf(&meter);
+    for (int round = 0; round < 2; round++) {
+        try {
+#pragma heddle parallel
+            for (int i = 0; i < 300; i++) {
+                std::cout << i;
+                seen += meter.count;
+            }
+        } catch (int) {
+        }
+        meter.limit = meter.count + 500;
+        std::cout.exceptions(round ? std::ios::goodbit : std::ios::badbit);
+    }
+    std::cout.rdbuf(usual);
+    std::cout << ' ' << seen << '\n';
+}
+
 int main()
 {
+    print_in_sight();
     std::vector<std::unique_ptr<Shape>> shapes;
     for (int i = 0; i < 800; i++)
         shapes.emplace_back(i % 2 ? static_cast<Shape *>(new Bent) : new Square);
