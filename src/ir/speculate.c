@@ -278,6 +278,7 @@ static bool distil(Distiller *d, const Interface *interface, const char *name, G
 
 static bool speculate_loop(Speculation *speculation, const CfgLoop *loop, Mark *mark, GError **error)
 {
+    interface_expose_errno(&speculation->original, loop);
     g_autoptr(Interface) interface = interface_new(loop);
     g_autofree char *name = g_strdup_printf("heddle.loop%u", speculation->loops++);
     expose_locals(speculation);

@@ -54,6 +54,35 @@ static void note_operand(Interface *interface, LLVMValueRef value, GHashTable *s
     g_ptr_array_add(is_private(interface->loop, value) ? interface->privates : interface->live, value);
 }
 
+static bool locates_errno(LLVMValueRef value)
+{
+    const LibraryCall *entry = library_lookup_call(value);
+    return entry && entry->meaning == MEANS_ERRNO;
+}
+
+void interface_expose_errno(const Distiller *d, const CfgLoop *loop)
+{
+    EACH (const CfgBlock, block, loop->blocks)
+        EACH_INSTRUCTION (access, block->llvm) {
+            LLVMValueRef address = distil_address(access);
+            if (!address || !locates_errno(address))
+                continue;
+            LLVMValueRef copy = LLVMInstructionClone(address);
+            LLVMInsertIntoBuilder(distil_before(d, access), copy);
+            LLVMSetOperand(access, LLVMIsAStoreInst(access) ? 1 : 0, copy);
+        }
+}
+
+static bool errno_escapes(const Distiller *d)
+{
+    g_autoptr(GPtrArray) instructions = distil_instructions(d, NULL);
+    EACH (Value, call, instructions)
+        for (LLVMUseRef use = locates_errno(call) ? LLVMGetFirstUse(call) : NULL; use; use = LLVMGetNextUse(use))
+            if (distil_address(LLVMGetUser(use)) != call)
+                return true;
+    return false;
+}
+
 Interface *interface_new(const CfgLoop *loop)
 {
     Interface *interface = g_new(Interface, 1);
@@ -94,6 +123,8 @@ const char *interface_obstacle(const Distiller *d, const Interface *interface)
         if (jump == LLVMIndirectBr || jump == LLVMCallBr)
             return "its function has a computed goto";
     }
+    if (errno_escapes(d))
+        return "its file keeps a pointer to errno";
     // The distiller takes two names for two objects.
     for (LLVMValueRef alias = LLVMGetFirstGlobalAlias(d->module->llvm); alias; alias = LLVMGetNextGlobalAlias(alias))
         if (LLVMGetFirstUse(alias) && LLVMGetTypeKind(LLVMGlobalGetValueType(alias)) != LLVMFunctionTypeKind)

@@ -11,3 +11,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Interface, interface_free)
 const char *interface_obstacle(const Distiller *d, const Interface *interface);
 // Makes the loop call the runtime with `descriptor`, a SpecLoop. Its graph is out of date afterwards.
 void interface_hook(const Distiller *d, const Interface *interface, LLVMValueRef descriptor);
+
+// The optimizer may have moved the lookup of errno out of the loop. This puts one back before each access, which must
+// trap, since libm sets errno unseen. Call it before interface_new.
+void interface_expose_errno(const Distiller *d, const CfgLoop *loop);

@@ -1,7 +1,7 @@
 // What goes wrong for real does so at the same iteration, after the same output, and reaches the program's handlers.
 // RUN: %fresh && cc -w %s -o plain -lm && %heddle cc --strict -O2 %s -o marked -lm
 // RUN: export OMP_NUM_THREADS=3 HEDDLE_STRIP=96 HEDDLE_COUNTS=counts
-// RUN: for kind in null constant zero exit errno fork; do \
+// RUN: for kind in null constant zero exit errno fork cleared; do \
 // RUN:     ./plain $kind > expected && ./marked $kind > got && diff expected got || exit 1; done
 // RUN: FileCheck %s < counts
 // CHECK-COUNT-4: "parallel":{{6[0-9][0-9]}},{{.*}}"traps":1,
@@ -56,6 +56,18 @@ __attribute__((noinline)) static void run(void)
     }
 }
 
+// The optimizer looks errno up once, before the loop.
+static void clear_errno_late(void)
+{
+    errno = 0;
+#pragma heddle parallel
+    for (int i = 0; i < COUNT; i++) {
+        logarithms[i] = log(inputs[i]);
+        if (i == BAD + 21)
+            values[i] = errno, errno = 0;
+    }
+}
+
 static void run_until_alarms(void)
 {
     static unsigned long first[64], second[64];
@@ -89,6 +101,8 @@ int main(int argc, char **argv)
     int number = sigsetjmp(recovery, 1);
     if (!number)
         run();
+    if (!strcmp(kind, "cleared"))
+        clear_errno_late();
     printf("signal %d, errno %d, invalid %d\n", number, errno, !number && fetestexcept(FE_INVALID));
     if (!strcmp(kind, "fork") && (fflush(stdout), fork() == 0))
         return run(), 0;
