@@ -61,7 +61,8 @@ static bool looks_congruential(const Site *site, const Storage *state)
         EACH (Node, node, nodes) {
             if (node->kind == NODE_INDEX || (node->op && node->op[0] == '^'))
                 return false;
-            multiplies |= node->kind != NODE_UNARY && node->op && node->op[0] == '*';
+            multiplies |= (node_is(node, NODE_BINARY, "*") || node_is(node, NODE_ASSIGN, "*=")) &&
+                          (node_child(node, 0)->has_value || node_child(node, 1)->has_value);
         }
     }
     return storage_looks_like_generator(state) || (multiplies && state->value == VALUE_INTEGER);
