@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static double line[64], spare[64];
+static double line[64], spare[64], pairs[64][2], sheet[4][16];
 
 // CHECK-LABEL: sweep: map tested
 // CHECK: hazard index: {{last >= 2$}}
@@ -70,6 +70,57 @@ static void refine(double (*grid)[64], int rows, int n)
     }
 }
 
+// An earlier write stands in for a skipped one only if it always runs, and reaches the same elements.
+// CHECK-LABEL: either: map
+// CHECK: hazard untried: open
+// CHECK-LABEL: halves: map
+// CHECK: hazard untried: open
+static void skip(double (*grid)[64], int rows, int n)
+{
+    for (int r = 0; r < rows; r++) { // either
+        for (int i = 0; i < n; i++) {
+            if (r % 2)
+                spare[i] = i;
+            else if (grid[r][i] >= 0)
+                spare[i] = grid[r][i];
+        }
+        for (int i = 0; i < n; i++)
+            grid[r][i] += spare[i];
+    }
+    for (int r = 0; r < rows; r++) { // halves
+        for (int i = 0; i <= n; i++)
+            pairs[i][0] = grid[r][i];
+        if (grid[r][1] >= 0)
+            for (int i = 0; i < n; i++)
+                pairs[i][1] = r;
+        for (int i = 0; i < n; i++)
+            grid[r][i] = pairs[i][0] * pairs[i][1];
+    }
+}
+
+// The range of a write holds the read, but another input leaves gaps in it.
+// CHECK-LABEL: stepped: map
+// CHECK: hazard index: open
+// CHECK-LABEL: narrow: map tested
+// CHECK: hazard index: {{.*}}n >= 8
+static void leave_gaps(double (*grid)[64], int rows, int n, int step)
+{
+    for (int r = 0; r < rows; r++) { // stepped
+        for (int i = 0; i < n; i += step)
+            line[i] = r;
+        for (int i = 0; i < n; i++)
+            grid[r][i] = line[i] += 1;
+    }
+    for (int r = 0; r < rows; r++) { // narrow
+        for (int k = 0; k < 4; k++)
+            for (int i = 0; i < n; i++)
+                sheet[k][i] = r;
+        for (int k = 0; k < 3; k++)
+            for (int i = 0; i < 8; i++)
+                grid[r][i] += sheet[k][i] += 1;
+    }
+}
+
 int main(int argc, char **argv)
 {
     int n = atoi(argv[argc - 1]);
@@ -80,6 +131,8 @@ int main(int argc, char **argv)
     coarsen(pool, 2 * n, pool + 4 * n * n, n, n, n);
     reassigned(pool, n, pool + 6 * n * n, n - 1);
     refine(grid, n, n);
+    skip(grid, n, n);
+    leave_gaps(grid, n, n, argc - 1);
     printf("%g %g %g\n", grid[1][0], pool[4 * n * n + n + 1], pool[6 * n * n + 1]);
     return 0;
 }
