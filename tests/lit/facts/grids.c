@@ -75,6 +75,8 @@ static void refine(double (*grid)[64], int rows, int n)
 // CHECK: hazard untried: open
 // CHECK-LABEL: halves: map
 // CHECK: hazard untried: open
+// CHECK-LABEL: alternatives: map
+// CHECK: hazard untried: open
 static void skip(double (*grid)[64], int rows, int n)
 {
     for (int r = 0; r < rows; r++) { // either
@@ -95,6 +97,13 @@ static void skip(double (*grid)[64], int rows, int n)
                 pairs[i][1] = r;
         for (int i = 0; i < n; i++)
             grid[r][i] = pairs[i][0] * pairs[i][1];
+    }
+    for (int r = 0; r < rows; r++) { // alternatives
+        if (grid[r][1] >= 0 || r % 2)
+            for (int i = 0; i < n; i++)
+                spare[i] = r;
+        for (int i = 0; i < n; i++)
+            grid[r][i] += spare[i];
     }
 }
 
