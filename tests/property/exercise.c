@@ -14,6 +14,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { STATUS_UNUSABLE = 3, RUN_SECONDS = 30 };
 
@@ -299,9 +300,25 @@ static int exercise(const Options *options, const char *const *unseen, guint pla
     return bench.faults ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
+// A build calls its own executable as `heddle cc`. Here the distiller may decline a loop, so it is not strict.
+static int act_as_driver(const char *const *words)
+{
+    g_autofree char *own = files_own_executable(), *directory = g_path_get_dirname(own);
+    g_autoptr(GPtrArray) command = strings_new();
+    g_ptr_array_add(command, g_build_filename(directory, "heddle", NULL));
+    while (*++words)
+        if (!g_str_equal(*words, "--strict"))
+            strings_add(command, *words);
+    g_ptr_array_add(command, NULL);
+    execv(command->pdata[0], (char **)command->pdata);
+    return EXIT_FAILURE;
+}
+
 int main(int argc, char **argv)
 {
     const char *const *words = (const char *const *)argv;
+    if (argc > 1 && g_strv_contains(ARGV("cc", "c++"), words[1]))
+        return act_as_driver(words);
     g_assert(argc > 2 && g_strv_contains(words + 2, "--"));
     const char *const *rest = words + 2;
     while (!g_str_equal(*rest++, "--"))
