@@ -65,7 +65,6 @@ GPtrArray *distil_users(LLVMValueRef value);
 void distil_replace(LLVMValueRef instruction, LLVMValueRef value);
 // Removes the attributes with these names from a function or a call, and from its result and parameters.
 void distil_drop_attributes(LLVMValueRef value, const char *const *names);
-bool distil_optimize(const Distiller *d, const char *pipeline, GError **error);
 
 // distil_outline.c. `d->module` is a fresh clone of the module that `interface` describes.
 bool distil_outline(Distiller *d, const Interface *interface, const char *name, GError **error);

@@ -1,8 +1,5 @@
 // Building blocks for the code that the distiller writes.
-#include "base/error.h"
 #include "ir/distil.h"
-
-#include <llvm-c/Target.h>
 
 enum { MOST_ARGUMENTS = 8 };
 
@@ -154,23 +151,4 @@ void distil_drop_attributes(LLVMValueRef value, const char *const *names)
         for (int index = LLVMAttributeFunctionIndex; index <= last; index++)
             (call ? LLVMRemoveCallSiteEnumAttribute : LLVMRemoveEnumAttributeAtIndex)(value, (unsigned)index, kind);
     }
-}
-
-bool distil_optimize(const Distiller *d, const char *pipeline, GError **error)
-{
-    LLVMInitializeNativeTarget();
-    const char *triple = LLVMGetTarget(d->module->llvm);
-    LLVMTargetRef target = NULL;
-    char *message = NULL;
-    if (LLVMGetTargetFromTriple(triple, &target, &message)) {
-        g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED, "cannot compile for %s: %s", triple, message);
-        LLVMDisposeMessage(message);
-        return false;
-    }
-    // Each function names its own CPU and features.
-    LLVMTargetMachineRef machine =
-        LLVMCreateTargetMachine(target, triple, "", "", LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelDefault);
-    bool done = ir_module_run_passes_for(d->module, pipeline, machine, error);
-    LLVMDisposeTargetMachine(machine);
-    return done;
 }

@@ -4,7 +4,6 @@
 
 #include <llvm-c/Analysis.h>
 #include <llvm-c/DebugInfo.h>
-#include <llvm-c/TargetMachine.h>
 #include <string.h>
 
 enum { MOST_ARGUMENTS = 8 };
@@ -195,21 +194,7 @@ bool instrument_is_project_loop(const CfgLoop *loop)
 bool instrument_optimize(const Instrumenter *in, const char *pipeline, GError **error)
 {
     LLVMStripModuleDebugInfo(in->module->llvm);
-    LLVMInitializeNativeTarget();
-    const char *triple = LLVMGetTarget(in->module->llvm);
-    LLVMTargetRef target = NULL;
-    char *message = NULL;
-    if (LLVMGetTargetFromTriple(triple, &target, &message)) {
-        g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED, "cannot compile for %s: %s", triple, message);
-        LLVMDisposeMessage(message);
-        return false;
-    }
-    // Each function names its own CPU and features.
-    LLVMTargetMachineRef machine =
-        LLVMCreateTargetMachine(target, triple, "", "", LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelDefault);
-    bool done = ir_module_run_passes_for(in->module, pipeline, machine, error);
-    LLVMDisposeTargetMachine(machine);
-    return done;
+    return ir_module_optimize(in->module, pipeline, error);
 }
 
 bool instrument_write(const Instrumenter *in, const char *path, GPtrArray *arguments, GError **error)

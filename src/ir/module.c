@@ -1,11 +1,14 @@
 #include "ir/module.h"
 
 #include "base/error.h"
+#include "base/files.h"
 
 #include <llvm-c/BitWriter.h>
 #include <llvm-c/Error.h>
 #include <llvm-c/IRReader.h>
 #include <llvm-c/Linker.h>
+#include <llvm-c/Target.h>
+#include <llvm-c/TargetMachine.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <stdlib.h>
 
@@ -124,12 +127,7 @@ void ir_module_free(IrModule *module)
     g_free(module);
 }
 
-bool ir_module_run_passes(IrModule *module, const char *pipeline, GError **error)
-{
-    return ir_module_run_passes_for(module, pipeline, NULL, error);
-}
-
-bool ir_module_run_passes_for(IrModule *module, const char *pipeline, LLVMTargetMachineRef machine, GError **error)
+static bool run_passes(IrModule *module, const char *pipeline, LLVMTargetMachineRef machine, GError **error)
 {
     // Passes are written for debug records, and some would count intrinsics as code.
     LLVMSetIsNewDbgInfoFormat(module->llvm, true);
@@ -146,12 +144,35 @@ bool ir_module_run_passes_for(IrModule *module, const char *pipeline, LLVMTarget
     return false;
 }
 
+bool ir_module_run_passes(IrModule *module, const char *pipeline, GError **error)
+{
+    return run_passes(module, pipeline, NULL, error);
+}
+
+bool ir_module_optimize(IrModule *module, const char *pipeline, GError **error)
+{
+    LLVMInitializeNativeTarget();
+    const char *triple = LLVMGetTarget(module->llvm);
+    LLVMTargetRef target = NULL;
+    char *message = NULL;
+    if (LLVMGetTargetFromTriple(triple, &target, &message)) {
+        g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED, "cannot compile for %s: %s", triple, message);
+        LLVMDisposeMessage(message);
+        return false;
+    }
+    // Each function names its own CPU and features.
+    LLVMTargetMachineRef machine =
+        LLVMCreateTargetMachine(target, triple, "", "", LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelDefault);
+    bool done = run_passes(module, pipeline, machine, error);
+    LLVMDisposeTargetMachine(machine);
+    return done;
+}
+
 bool ir_module_write(const IrModule *module, const char *path, GError **error)
 {
     // Through memory, because LLVM's own file streams abort when a write fails.
     LLVMMemoryBufferRef buffer = LLVMWriteBitcodeToMemoryBuffer(module->llvm);
-    bool written = g_file_set_contents_full(path, LLVMGetBufferStart(buffer), (gssize)LLVMGetBufferSize(buffer),
-                                            G_FILE_SET_CONTENTS_NONE, 0666, error);
+    bool written = files_write(path, LLVMGetBufferStart(buffer), (gssize)LLVMGetBufferSize(buffer), error);
     LLVMDisposeMemoryBuffer(buffer);
     return written;
 }

@@ -3,7 +3,6 @@
 
 #include <glib.h>
 #include <llvm-c/Core.h>
-#include <llvm-c/TargetMachine.h>
 #include <stdbool.h>
 
 typedef struct IrContext IrContext;
@@ -29,8 +28,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(IrModule, ir_module_free)
 bool ir_module_link(IrModule *module, const char *path, GError **error);
 // `pipeline` is written as for `opt -passes=`.
 bool ir_module_run_passes(IrModule *module, const char *pipeline, GError **error);
-// The same, with the costs of `machine` and with vectorizers, as clang would run it.
-bool ir_module_run_passes_for(IrModule *module, const char *pipeline, LLVMTargetMachineRef machine, GError **error);
+// The same, with the costs of the module's target and with vectorizers, as clang would run it.
+bool ir_module_optimize(IrModule *module, const char *pipeline, GError **error);
 // Writes bitcode.
 bool ir_module_write(const IrModule *module, const char *path, GError **error);
 

@@ -181,7 +181,7 @@ static bool finish_version(const Speculation *speculation, Distiller *d, bool bo
     members[2] = add_constant(&speculation->original, LLVMConstArray2(d->word, words, SPEC_RANGES));
     g_autofree char *name = g_strdup(ir_name(d->iterate));
     LLVMStripModuleDebugInfo(d->module->llvm);
-    if (!link_fast_paths(d, error) || !distil_optimize(d, "verify,default<O2>", error))
+    if (!link_fast_paths(d, error) || !ir_module_optimize(d->module, "verify,default<O2>", error))
         return false;
     d->iterate = LLVMGetNamedFunction(d->module->llvm, name);
     LLVMSetCurrentDebugLocation2(d->builder, NULL);
@@ -261,7 +261,7 @@ static bool distil(Distiller *d, const Interface *interface, const char *name, G
     if (!distil_outline(d, interface, name, error))
         return false;
     distil_cut_cold_paths(d, true);
-    if (d->refusal || !distil_optimize(d, SIMPLIFY, error))
+    if (d->refusal || !ir_module_optimize(d->module, SIMPLIFY, error))
         return d->refusal != NULL;
     distil_cut_cold_paths(d, false);
     if (d->refusal || !ir_module_run_passes(d->module, "function(simplifycfg,loop-simplify),globaldce", error))
