@@ -27,6 +27,8 @@ GPtrArray *moves_offer(const MoveContext *context, Loop *loop)
         if ((*move)->kind == MOVE_SHAPE && (!loop->calls || (*move)->takes_calls))
             (*move)->offer(site, offers);
         fits |= offers->len > before && !(*move)->last_resort;
+        for (guint i = before; i < offers->len; i++)
+            ((Offer *)offers->pdata[i])->last_resort = (*move)->last_resort;
     }
     // Why one shape does not fit matters only if none does.
     if (fits)

@@ -47,6 +47,7 @@ typedef struct {
     Step shape;
     double gain;        // estimated share of the whole run time that it saves; may be 0 or less
     Evidence evidence;  // before the alternatives' own
+    bool last_resort;   // as its move is
     GPtrArray *choices; // Choice: storage first, then tuning, the most promising first
 } Offer;
 

@@ -8,6 +8,10 @@
 #define QUICK_BUILD_SECONDS 4.0
 #define DEFAULT_RUNS 50
 #define DEFAULT_BUILDS 8
+// Each warm loop beyond a few costs analysis and contests.
+#define FEW_LOOPS 6
+#define SECONDS_PER_LOOP 5.0
+#define MOST_SECONDS_FOR_LOOPS 150.0
 
 // A workload is timed only if the budget holds this many runs of it.
 #define LEAST_TIMED_RUNS 30
@@ -38,16 +42,23 @@ static void choose_workload(Budget *budget, const double *workloads, guint count
 
 Budget budget_make(double start, double seconds, const double *workloads, guint count, double build_seconds)
 {
-    Budget budget = {.start = start, .seconds = seconds, .build_seconds = build_seconds};
+    Budget budget = {.start = start, .seconds = seconds, .scaled = seconds <= 0, .build_seconds = build_seconds};
     for (guint i = 0; i < count; i++)
         budget.all_seconds += workloads[i];
-    if (seconds <= 0) {
+    if (budget.scaled) {
         double longest = workloads[largest_within(workloads, count, G_MAXDOUBLE)];
         budget.seconds = DEFAULT_SECONDS + DEFAULT_RUNS * MAX(0, longest - QUICK_RUN_SECONDS) +
                          DEFAULT_BUILDS * MAX(0, build_seconds - QUICK_BUILD_SECONDS);
     }
     choose_workload(&budget, workloads, count);
     return budget;
+}
+
+void budget_allow_for_loops(Budget *budget, guint warm_loops)
+{
+    double wanted = MIN(SECONDS_PER_LOOP * ((double)warm_loops - FEW_LOOPS), MOST_SECONDS_FOR_LOOPS);
+    if (budget->scaled)
+        budget->seconds = MAX(budget->seconds, wanted);
 }
 
 double budget_end(const Budget *budget)

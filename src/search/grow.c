@@ -5,6 +5,7 @@
 
 // Loops inside another go first if together they promise this many times its gain.
 #define INNER_ADVANTAGE 1.25
+#define INNER_ADVANTAGE_OVER_LAST_RESORT 0.5
 // A loop disappoints if it saved less than this part of what the loops inside it promise.
 #define DISAPPOINTING 0.6
 // Batches of variations for a loop whose best guess is wrong or slow.
@@ -101,11 +102,16 @@ static GPtrArray *inner_group(const Search *search, const Prospect *outer, doubl
     return group;
 }
 
+static bool is_last_resort(const Prospect *prospect)
+{
+    return version_offer(prospect->version)->last_resort;
+}
+
 static bool yields_to_inner(const Search *search, const Prospect *prospect)
 {
-    double gain;
+    double gain, advantage = is_last_resort(prospect) ? INNER_ADVANTAGE_OVER_LAST_RESORT : INNER_ADVANTAGE;
     g_ptr_array_unref(inner_group(search, prospect, &gain));
-    return gain > 0 && gain > INNER_ADVANTAGE * prospect_gain(prospect);
+    return gain > 0 && gain > advantage * prospect_gain(prospect);
 }
 
 static int compare_gains(gconstpointer a, gconstpointer b)
@@ -268,8 +274,9 @@ static void try_group(Search *search, const GPtrArray *group)
 static GPtrArray *try_all_at_once(Search *search, double *time)
 {
     g_autoptr(GPtrArray) all = ready_loops(search), first = next_group(search), sound = g_ptr_array_new();
-    while (all->len && prospect_gain(all->pdata[all->len - 1]) < GAIN_FAINT / 4)
-        g_ptr_array_set_size(all, (gint)all->len - 1);
+    for (guint i = all->len; i-- > 0;)
+        if (prospect_gain(all->pdata[i]) < GAIN_FAINT / 4 || is_last_resort(all->pdata[i]))
+            g_ptr_array_remove_index(all, i);
     if (search->contests || all->len < FEWEST_AT_ONCE || all->len <= first->len || !may_go_on(search))
         return NULL;
     sift(search, all, sound);

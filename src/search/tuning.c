@@ -121,6 +121,14 @@ static Budget make_budget(const Survey *survey, double start)
                        project_build_seconds(survey->project));
 }
 
+static guint count_warm_loops(const Survey *survey)
+{
+    guint count = 0;
+    EACH (const Loop, loop, survey->moves.loops)
+        count += loop->analysed && loop->share >= LOOP_HOT_SHARE && loop->pattern != PATTERN_ORDERED;
+    return count;
+}
+
 static void describe_run(const Survey *survey, const Budget *budget, Result *result)
 {
     const Options *options = project_options(survey->project);
@@ -199,6 +207,8 @@ static bool tune(Tuning *tuning, const GArray *forces, Adviser *adviser, double 
     if (tuning->given && !(forced = plan_given(survey, tuning->given, error)))
         return false;
 
+    budget_allow_for_loops(&budget, count_warm_loops(survey));
+    progress_set_deadline(budget_end(&budget));
     describe_run(survey, &budget, tuning->result);
     tuning->workshop = workshop_new(survey);
     workshop_use_journal(tuning->workshop, tuning->journal);

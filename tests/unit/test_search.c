@@ -288,6 +288,22 @@ SCRIPTED(inner_loops_replace_a_disappointing_outer)
     g_assert_cmpint(verdict_at(script, 1)->outcome, ==, OUTCOME_AROUND);
 }
 
+SCRIPTED(a_last_resort_waits_for_the_loops_inside)
+{
+    Offer *outer = add_parallel(script, 0.98, NULL, FLAW_NONE);
+    outer->last_resort = true;
+    add_parallel(script, 0.6, script->loops->pdata[0], FLAW_NONE);
+    expect_plan(script, 100, "2:threads");
+}
+
+SCRIPTED(a_last_resort_follows_inner_loops_that_fail)
+{
+    Offer *outer = add_parallel(script, 0.98, NULL, FLAW_NONE);
+    outer->last_resort = true;
+    add_parallel(script, 0.6, script->loops->pdata[0], FLAW_WRONG);
+    expect_plan(script, 100, "1:threads");
+}
+
 SCRIPTED(callers_go_before_a_hotter_callee)
 {
     Loop *callee = add_loop(script, 0.9, NULL);
@@ -515,6 +531,21 @@ static void budget_times_the_largest_affordable_workload(void)
     g_assert_cmpint(budget_make(0, 1, (const double[]){60, 0.1, 1}, 3, 1).workload, ==, 1);
 }
 
+static double budget_with_loops(double seconds, guint loops)
+{
+    Budget budget = budget_make(0, seconds, (const double[]){RUN_SECONDS}, 1, 1);
+    budget_allow_for_loops(&budget, loops);
+    return budget.seconds;
+}
+
+static void only_a_default_budget_grows_with_the_loops(void)
+{
+    g_assert_cmpfloat(budget_with_loops(0, 10), ==, 40);
+    g_assert_cmpfloat(budget_with_loops(0, 26), ==, 100);
+    g_assert_cmpfloat(budget_with_loops(0, 1000), ==, 150);
+    g_assert_cmpfloat(budget_with_loops(20, 26), ==, 20);
+}
+
 static void patched_lines_map_to_the_original(void)
 {
     const char *diff = "--- a/a.c\n+++ b/a.c\n@@ -3,2 +3,4 @@\n three\n+new\n+new\n four\n"
@@ -589,6 +620,8 @@ int main(int argc, char **argv)
     ADD(outer_goes_first_and_search_stops_early);
     ADD(inner_loops_follow_a_refused_or_slow_outer);
     ADD(inner_loops_replace_a_disappointing_outer);
+    ADD(a_last_resort_waits_for_the_loops_inside);
+    ADD(a_last_resort_follows_inner_loops_that_fail);
     ADD(callers_go_before_a_hotter_callee);
     ADD(warm_loops_go_in_groups_and_bisection_finds_the_bad);
     ADD(many_loops_that_keep_their_promise_need_one_contest);
@@ -614,6 +647,7 @@ int main(int argc, char **argv)
     ADD(force_skips_the_timing_verdict);
     ADD(force_never_skips_the_checks);
     g_test_add_func("/search/budget", budget_times_the_largest_affordable_workload);
+    g_test_add_func("/search/budget-for-loops", only_a_default_budget_grows_with_the_loops);
     g_test_add_func("/search/patched-lines", patched_lines_map_to_the_original);
     return g_test_run();
 }
