@@ -3,6 +3,7 @@
 
 #include <glib.h>
 #include <llvm-c/Core.h>
+#include <llvm-c/Target.h>
 #include <stdbool.h>
 
 typedef struct IrContext IrContext;

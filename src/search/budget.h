@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 
 // Times are seconds, and `start` is on the lab's clock.
 typedef struct {
