@@ -19,6 +19,12 @@ static void note_fork(void)
     heddle_records_forget();
 }
 
+// From the start, since a library may use OpenMP and the program fork before any marked loop runs.
+__attribute__((constructor)) static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, note_fork);
+}
+
 static uint64_t setting(const char *name)
 {
     const char *text = getenv(name);
@@ -28,7 +34,6 @@ static uint64_t setting(const char *name)
 static void start(void)
 {
     heddle_spec_settings = (SpecSettings){setting("HEDDLE_STRIP"), setting("HEDDLE_ROLLBACKS")};
-    pthread_atfork(NULL, NULL, note_fork);
 }
 
 // The threads that the loop may use.

@@ -10,7 +10,7 @@
 void GOMP_parallel(void (*work)(void *data), void *data, unsigned threads, unsigned flags);
 int omp_get_thread_num(void);
 
-enum { STACK_MARGIN = 128 << 10, SIGNAL_CHECK_NS = 1000000, SPINS_BEFORE_YIELD = 256 };
+enum { STACK_MARGIN = 128 << 10, SIGNAL_CHECK_NS = 1000000, SPINS_BEFORE_YIELD = 256, EXACT_PATIENCE = 25 };
 
 _Thread_local Chunk *heddle_spec_chunk;
 static _Thread_local uintptr_t stack_limit;
@@ -62,7 +62,9 @@ SPEC_SLOW void heddle_spec_poll(void)
     int64_t now = spec_now();
     if (commits)
         check_signals(strip, now);
-    if (strip->over || (!chunk->exact && (strip->first_trap < chunk->index || now - chunk->began > strip->patience_ns)))
+    // An exact chunk too may be doomed: past a queued exit, or by a watched read of its own write.
+    int64_t patience = strip->patience_ns * (chunk->exact ? EXACT_PATIENCE : 1);
+    if (strip->over || now - chunk->began > patience || (!chunk->exact && strip->first_trap < chunk->index))
         heddle_spec_trap(SPEC_SITE_OVERRUN);
 }
 
@@ -289,6 +291,7 @@ static void commit(Strip *strip, Chunk *chunk)
     heddle_pace_chunk(record, chunk, strip->threads, committed);
     if (!committed) {
         record->counts[chunk->site].traps++;
+        record->careful |= chunk->site == SPEC_SITE_OVERRUN;
         stop(strip, chunk->finished < chunk->length ? chunk->finished + 1 : chunk->length);
         return;
     }

@@ -15,7 +15,7 @@
 
 // clang rejects these by default, and gcc lets them pass.
 #define LENIENCE                                                                                                       \
-    ARGV("-Qunused-arguments", "-Wno-unknown-pragmas", "-Wno-unknown-warning-option",                                  \
+    ARGV("-Qunused-arguments", "-Wno-unknown-pragmas", "-Wno-unknown-warning-option", "-Wno-deprecated-ofast",         \
          "-Wno-ignored-optimization-argument", "-Wno-error=implicit-function-declaration", "-Wno-error=implicit-int",  \
          "-Wno-error=int-conversion", "-Wno-error=incompatible-function-pointer-types")
 #define STRING_INSTANCES "extern template class basic_string<char>;"
@@ -105,6 +105,10 @@ static GPtrArray *clang_command(const Driver *driver, const Unit *unit)
     strings_extend(argv, unit->flags);
     strings_add_all(argv, LENIENCE);
     strings_add(argv, "-fno-lto");
+    // The loop and its distilled copy are optimized apart, and must round alike even under -ffast-math.
+    strings_add_all(argv, ARGV("-fno-associative-math", "-fno-reciprocal-math", "-fno-approx-func"));
+    if (g_strcmp0(last_flag(driver, "-ffp-contract="), "-ffp-contract=off") != 0)
+        strings_add_all(argv, ARGV("-Wno-overriding-option", "-ffp-contract=on"));
     // Without optimization, clang says nothing of lifetimes, and every variable stays in memory.
     if (unoptimized)
         strings_add(argv, "-O2");
@@ -170,8 +174,6 @@ static bool distil_bitcode(const Driver *driver, const char *bitcode, const GPtr
     g_autofree char *runtime = files_resource("speculate.bc", error);
     g_autofree char *resources = runtime ? g_path_get_dirname(runtime) : NULL;
     g_autoptr(IrModule) module = runtime ? ir_module_load(paths, driver->invocation->directory, error) : NULL;
-    // GLib 2.74 does not truncate a file that it writes in place.
-    unlink(bitcode);
     return module && speculate_module(module, marks, resources, debugs, error) &&
            ir_module_write(module, bitcode, error);
 }
@@ -190,6 +192,12 @@ static char *target_of(const Driver *driver, const Unit *unit)
     return g_strconcat(name, ".o", NULL);
 }
 
+static bool counts_blocks(const Driver *driver)
+{
+    return last_flag(driver, "--coverage") || last_flag(driver, "-coverage") || last_flag(driver, "-ftest-coverage") ||
+           last_flag(driver, "-fprofile-generate") || last_flag(driver, "-fprofile-arcs");
+}
+
 // Returns the object's path.
 static char *compile_marked(Driver *driver, const Unit *unit, guint number, const char *preprocessed,
                             const GPtrArray *marks, GError **error)
@@ -199,8 +207,8 @@ static char *compile_marked(Driver *driver, const Unit *unit, guint number, cons
                             "a sanitizer would report what doomed iterations do");
         return NULL;
     }
-    if (last_flag(driver, "--coverage") || last_flag(driver, "-ftest-coverage")) {
-        g_set_error_literal(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED, "the file's coverage would be lost");
+    if (counts_blocks(driver)) {
+        g_set_error_literal(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED, "the file's coverage or profile would be lost");
         return NULL;
     }
     g_autofree char *bitcode = scratch_file(driver, number, ".bc", error);
@@ -289,11 +297,14 @@ static bool take_source(Driver *driver, const SourceArgument *source, guint numb
     return true;
 }
 
+// A header that is to be precompiled is no input: nothing gets linked.
 static bool has_input_files(const Invocation *invocation)
 {
-    for (guint i = 0; i < invocation->flags->len; i += flag_length(invocation->flags->pdata[i]))
-        if (*(const char *)invocation->flags->pdata[i] != '-')
+    for (guint i = 0; i < invocation->flags->len; i += flag_length(invocation->flags->pdata[i])) {
+        const char *word = invocation->flags->pdata[i];
+        if (*word != '-' && !g_regex_match_simple("\\.(h|hh|hpp|hxx|H)$", word, G_REGEX_RAW, 0))
             return true;
+    }
     return invocation->sources->len > 0;
 }
 
@@ -351,7 +362,5 @@ int cli_compile(bool cxx, const char *const *arguments, GError **error)
         return 0;
     if (driver.has_pragmas)
         strings_add(driver.words, "-Wno-unknown-pragmas");
-    // After a partial link, the final one brings the runtime.
-    bool links = !invocation->compiles_only && !strings_contain(driver.words, "-r");
-    return !links || add_runtime(&driver, error) ? run_real_compiler(&driver, error) : 1;
+    return invocation->compiles_only || add_runtime(&driver, error) ? run_real_compiler(&driver, error) : 1;
 }

@@ -65,6 +65,8 @@ GPtrArray *distil_users(LLVMValueRef value);
 void distil_replace(LLVMValueRef instruction, LLVMValueRef value);
 // Removes the attributes with these names from a function or a call, and from its result and parameters.
 void distil_drop_attributes(LLVMValueRef value, const char *const *names);
+// Whether a load or store is neither volatile nor atomic.
+bool distil_is_plain(LLVMValueRef access);
 
 // distil_outline.c. `d->module` is a fresh clone of the module that `interface` describes.
 bool distil_outline(Distiller *d, const Interface *interface, const char *name, GError **error);

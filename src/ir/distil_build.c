@@ -152,3 +152,8 @@ void distil_drop_attributes(LLVMValueRef value, const char *const *names)
             (call ? LLVMRemoveCallSiteEnumAttribute : LLVMRemoveEnumAttributeAtIndex)(value, (unsigned)index, kind);
     }
 }
+
+bool distil_is_plain(LLVMValueRef access)
+{
+    return !LLVMGetVolatile(access) && LLVMGetOrdering(access) == LLVMAtomicOrderingNotAtomic;
+}

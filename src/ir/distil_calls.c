@@ -121,6 +121,9 @@ static CallKind library_kind(LLVMValueRef call, LLVMValueRef callee)
     const LibraryCall *entry = library_lookup(callee);
     if (!entry || entry->leaves != LEAVES_RETURNING)
         return CALL_IMPOSSIBLE;
+    // That a function of another file is `const` says nothing of threads, or of doomed arguments.
+    if (!LLVMGetIntrinsicID(callee) && !library_lookup_name(ir_name(callee)))
+        return CALL_IMPOSSIBLE;
     if (entry->meaning == MEANS_MARKER)
         return CALL_MARKER;
     if (library_is_pure(entry) && !has_pointer_argument(call) && !value_is_pointer(call))
@@ -140,9 +143,7 @@ static bool is_local(LLVMValueRef address)
 static bool is_possible(LLVMValueRef instruction)
 {
     switch (LLVMGetInstructionOpcode(instruction)) {
-    case LLVMStore:
-        return is_local(LLVMGetOperand(instruction, 1)) ||
-               (!LLVMGetVolatile(instruction) && LLVMGetOrdering(instruction) == LLVMAtomicOrderingNotAtomic);
+    case LLVMStore: return is_local(LLVMGetOperand(instruction, 1)) || distil_is_plain(instruction);
     case LLVMAlloca: return LLVMGetAlignment(instruction) <= 64;
     case LLVMAtomicRMW:
     case LLVMAtomicCmpXchg:

@@ -23,15 +23,10 @@ typedef struct {
     GHashTable *copies; // in the function being written
 } Split;
 
-static bool is_plain(LLVMValueRef access)
-{
-    return !LLVMGetVolatile(access) && LLVMGetOrdering(access) == LLVMAtomicOrderingNotAtomic;
-}
-
 static bool is_unwritten(const Distiller *d, LLVMValueRef load)
 {
     Spot spot = distil_spot(d, load, distil_address(load));
-    return is_plain(load) && spot.kind != ROOT_OF_VARIABLE && !distil_likely_written(d, &spot);
+    return distil_is_plain(load) && spot.kind != ROOT_OF_VARIABLE && !distil_likely_written(d, &spot);
 }
 
 static bool is_invariant(const Distiller *d, LLVMValueRef value, int depth)
@@ -97,7 +92,7 @@ static void list_carried(Split *split)
     EACH (Value, in, instructions) {
         int word = distil_state_word(in, DISTIL_IN);
         LLVMValueRef address = distil_address(in);
-        bool cell = address && g_hash_table_add(addresses, address) && LLVMIsALoadInst(in) && is_plain(in) &&
+        bool cell = address && g_hash_table_add(addresses, address) && LLVMIsALoadInst(in) && distil_is_plain(in) &&
                     distil_words(d, in) == 1 && LLVMGetAlignment(in) >= distil_size(d, LLVMTypeOf(in)) &&
                     !is_unwritten(d, in) && is_invariant(d, address, 0);
         if ((word < 0 && !cell) || carried_from(split, in))

@@ -39,8 +39,7 @@ static bool is_check(LLVMValueRef branch)
 static bool is_lasting_access(const Distiller *d, LLVMValueRef access)
 {
     RootOf kind = distil_spot(d, access, distil_address(access)).kind;
-    return kind != ROOT_OF_VARIABLE && kind != ROOT_OF_FRAME && kind != ROOT_OF_HEAP && !LLVMGetVolatile(access) &&
-           LLVMGetOrdering(access) == LLVMAtomicOrderingNotAtomic;
+    return kind != ROOT_OF_VARIABLE && kind != ROOT_OF_FRAME && kind != ROOT_OF_HEAP && distil_is_plain(access);
 }
 
 // What it prints from memory is copied during the iteration, so pointers and sizes must be known by then.

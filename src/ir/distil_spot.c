@@ -1,6 +1,7 @@
 // Where accesses go. What is certain clears a read for good. The rest is a guess, which the runtime checks.
 #include "base/each.h"
 #include "ir/distil.h"
+#include "ir/values.h"
 #include "runtime/speculate.h"
 
 enum { DEEPEST_ROOT = 4 };
@@ -75,9 +76,7 @@ static void search_roots(Search *search, LLVMValueRef pointer);
 static void search_callers(Search *search, LLVMValueRef parameter)
 {
     LLVMValueRef function = LLVMGetParamParent(parameter);
-    unsigned index = 0;
-    while (LLVMGetParam(function, index) != parameter)
-        index++;
+    unsigned index = value_parameter_index(parameter);
     search->crossed = true;
     EACH_USE (use, function) {
         if (ir_callee(LLVMGetUser(use)) == function)

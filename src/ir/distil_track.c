@@ -72,8 +72,7 @@ static void track_load(const Tracker *tracker, LLVMValueRef load, const Spot *sp
 {
     Distiller *d = tracker->d;
     guint range = 0;
-    bool plain = !LLVMGetVolatile(load) && LLVMGetOrdering(load) == LLVMAtomicOrderingNotAtomic;
-    ReadKind kind = classify_read(tracker, spot, plain, &range);
+    ReadKind kind = classify_read(tracker, spot, distil_is_plain(load), &range);
     if (kind == READ_WATCHED)
         distil_watch(d, tracker->cfg, load, tracker->chunk, range);
     if (kind != READ_VALIDATED)
@@ -197,7 +196,6 @@ static void track_bytes(const Tracker *tracker, LLVMValueRef call)
     Distiller *d = tracker->d;
     const LibraryCall *entry = library_lookup_call(call);
     LLVMValueRef mark = build_mark(tracker), after = LLVMGetNextInstruction(call);
-    g_autoptr(GPtrArray) users = distil_users(call);
     for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++) {
         LibraryArgument argument = distil_argument(call, i);
         if (!argument.access)
@@ -206,6 +204,9 @@ static void track_bytes(const Tracker *tracker, LLVMValueRef call)
         LLVMValueRef address = LLVMGetOperand(call, i);
         LLVMValueRef size = argument.extent.kind == EXTENT_STRING ? NULL : distil_extent(d, call, argument.extent);
         bool writes = argument.access & LIBRARY_WRITES;
+        // A fortified function would abort past its limit, which is always its fourth argument.
+        if (writes && g_str_has_suffix(ir_name(ir_callee(call)), "_chk"))
+            distil_call(d, d->nothing, "heddle_spec_confine", VALUES(address, size, address, LLVMGetOperand(call, 3)));
         LLVMValueRef place = writes ? distil_call(d, d->pointer, "heddle_spec_borrow",
                                                   VALUES(tracker->chunk, address, size, distil_site(d, call, "reads")))
                                     : readable(tracker, call, i, size);

@@ -5,6 +5,7 @@
 // RUN:     --out first | FileCheck %s --check-prefix=SUMMARY
 // SUMMARY: speculation (other compilers
 // SUMMARY: {{heddle.*}} cc --real=clang-19
+// RUN: not grep 'a check is missing' first/report.html
 // RUN: grep '"evidence": "guarded"' first/result.json && FileCheck %s --check-prefix=COLD < first/heddle.patch
 // COLD: +{{ *}}#pragma heddle parallel cold(note+2:{{[0-9]+}})
 //
