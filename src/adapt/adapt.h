@@ -15,9 +15,6 @@ bool adapt_install(Store *store, const Options *options, GError **error);
 
 // Puts PREFIX/bin/NAME in place, and beside it a copy of the original, which must be among the store's objects.
 bool adapt_place(Store *store, const char *name, const char *prefix, bool managed, GError **error);
-// Makes the launcher serve what the store's records now say, atomically. A version whose object is missing is left out.
-// Needed only after store_import.
-bool adapt_publish(Store *store, const char *name, GError **error);
 
 // The quick half of improving, for all machine types, with no compiler: withdraws, promotes and drops versions, retires
 // probes, notices drift and new users, and keeps to the space limit. Returns the machine types (char *) on which

@@ -170,12 +170,6 @@ bool adapt_place(Store *store, const char *name, const char *prefix, bool manage
            store_end(store, place(store, name, absolute, managed, error), error) && publish(store, name, error);
 }
 
-bool adapt_publish(Store *store, const char *name, GError **error)
-{
-    g_autoptr(Life) life = life_open(store, name, LIFE_CHANGE, error);
-    return life && life_commit(life, error);
-}
-
 bool adapt_uninstall(Store *store, const char *name, GError **error)
 {
     g_autoptr(Life) life = life_open(store, name, LIFE_CHANGE, error);

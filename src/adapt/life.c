@@ -130,6 +130,9 @@ bool life_commit(Life *life, GError **error)
     mark_as_saved(life);
     if (life->placement && !route_publish(life, error))
         return false;
+    // An enclosing transaction may yet be undone, so objects_collect takes the files later.
+    if (store_in_transaction(life->store))
+        g_ptr_array_set_size(life->discarded, 0);
     EACH (const char, object, life->discarded)
         if (!object_release(life->store, object, error))
             return false;

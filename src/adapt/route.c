@@ -89,8 +89,7 @@ static bool add_line(Route *route, const StoredVersion *version, const char *mac
     return stock_folder(life, version, folder, error);
 }
 
-// The lines for `user` (NULL: everyone) on a machine type. They come from the versions alone, since a site's agent has
-// no tracks. The ancestors follow, to take over after a crash.
+// The lines for `user` (NULL: everyone) on a machine type. The ancestors follow, to take over after a crash.
 static bool add_lines(Route *route, const char *machine, const char *user, GError **error)
 {
     static const VersionState order[] = {VERSION_PROBE, VERSION_CANARY, VERSION_CURRENT};

@@ -281,6 +281,7 @@ bool session_study(Session *session, GError **error)
         return false;
     Budget budget = session_budget(session);
     DiscoverRequest request = {.all = plan->loops->len > 0 || session->options->force->len > 0,
+                               .trace_all = session->options->trace_all,
                                .seconds = budget_for_discovery(&budget)};
     if (!survey_discover(session->survey, &request, error))
         return false;

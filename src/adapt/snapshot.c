@@ -78,7 +78,7 @@ Unpacked *snapshot_unpack(const Store *store, const StoredProgram *program, cons
         return NULL;
     }
     g_autofree char *parent = find_scratch(program, overrides, error);
-    Tree *tree = parent ? tree_new(parent, "", error) : NULL;
+    Tree *tree = parent ? tree_new(parent, root, "", error) : NULL;
     if (!tree)
         return NULL;
     g_autoptr(Unpacked) unpacked = g_new0(Unpacked, 1);

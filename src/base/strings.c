@@ -25,6 +25,12 @@ void strings_extend(GPtrArray *strings, const GPtrArray *items)
         strings_add(strings, item);
 }
 
+void strings_add_option(GPtrArray *strings, const char *name, const char *value)
+{
+    if (value)
+        g_ptr_array_add(strings, g_strconcat(name, "=", value, NULL));
+}
+
 bool strings_contain(const GPtrArray *strings, const char *item)
 {
     return g_ptr_array_find_with_equal_func((GPtrArray *)strings, item, g_str_equal, NULL);

@@ -10,6 +10,8 @@ GPtrArray *strings_new(void);
 void strings_add(GPtrArray *strings, const char *item);
 void strings_add_all(GPtrArray *strings, const char *const *items);
 void strings_extend(GPtrArray *strings, const GPtrArray *items);
+// Adds "NAME=VALUE", unless `value` is NULL.
+void strings_add_option(GPtrArray *strings, const char *name, const char *value);
 
 bool strings_contain(const GPtrArray *strings, const char *item);
 void strings_sort(GPtrArray *strings);

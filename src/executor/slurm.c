@@ -30,12 +30,6 @@ static ProcessResult *run_command(const char *const *argv, GError **error)
     return process_run_checked(&process, argv[0], error);
 }
 
-static void add_option(GPtrArray *argv, const char *option, const char *value)
-{
-    if (value)
-        g_ptr_array_add(argv, g_strconcat(option, "=", value, NULL));
-}
-
 char *slurm_submit(const SlurmSettings *settings, const char *name, guint count, const char *const *command,
                    GError **error)
 {
@@ -46,12 +40,12 @@ char *slurm_submit(const SlurmSettings *settings, const char *name, guint count,
     g_ptr_array_add(argv, g_strdup_printf("--array=0-%u", count - 1));
     // --exclusive gives all of a node's CPUs, but not its memory.
     if (!g_getenv("SBATCH_MEM_PER_NODE") && !g_getenv("SBATCH_MEM_PER_CPU"))
-        add_option(argv, "--mem", "0");
-    add_option(argv, "--job-name", name);
-    add_option(argv, "--partition", settings->partition);
-    add_option(argv, "--account", settings->account);
-    add_option(argv, "--constraint", settings->constraint);
-    add_option(argv, "--time", settings->time_limit);
+        strings_add_option(argv, "--mem", "0");
+    strings_add_option(argv, "--job-name", name);
+    strings_add_option(argv, "--partition", settings->partition);
+    strings_add_option(argv, "--account", settings->account);
+    strings_add_option(argv, "--constraint", settings->constraint);
+    strings_add_option(argv, "--time", settings->time_limit);
     strings_add_all(argv, command);
     g_autoptr(ProcessResult) result = run_command(strings_vector(argv), error);
     if (!result)

@@ -131,7 +131,7 @@ static bool fill_project(Project *project, GError **error)
     const Options *options = project->options;
     g_autofree char *out = g_canonicalize_filename(options->out, options->directory);
     g_autofree char *parent = project_scratch_parent(options);
-    if (!(project->tree = tree_new(parent, out, error)) ||
+    if (!(project->tree = tree_new(parent, options->directory, out, error)) ||
         !(project->executor = project_open_executor(options, parent, error)))
         return false;
     project->directory = tree_path(project->tree, options->directory);

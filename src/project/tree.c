@@ -16,7 +16,7 @@ static const TreeLimit most_for_a_guess = {.files = 5000, .bytes = (guint64)256 
 
 enum { LONG_AGO = 24 * 60 * 60 }; // seconds after 1970; make takes 0 for a missing file
 
-Tree *tree_new(const char *parent, const char *out, GError **error)
+Tree *tree_new(const char *parent, const char *home, const char *out, GError **error)
 {
     char *scratch = files_make_temporary(parent, error);
     if (!scratch) {
@@ -28,6 +28,7 @@ Tree *tree_new(const char *parent, const char *out, GError **error)
     tree->scratch = scratch;
     tree->mirror = g_build_filename(tree->scratch, "tree", NULL);
     tree->saved = g_build_filename(tree->scratch, "saved", NULL);
+    tree->home = g_strdup(home);
     tree->out = g_strdup(out);
     tree->added = strings_new();
     tree->sought = strings_new();
@@ -42,6 +43,7 @@ void tree_free(Tree *tree)
     g_free(tree->scratch);
     g_free(tree->mirror);
     g_free(tree->saved);
+    g_free(tree->home);
     g_free(tree->out);
     g_ptr_array_unref(tree->added);
     g_ptr_array_unref(tree->sought);
@@ -161,12 +163,13 @@ static bool make_link(const char *target, const char *path, GError **error)
 }
 
 typedef struct {
-    const Tree *tree;
+    Tree *tree;
     const char *top;
     GError **error;
 } Import;
 
-// A link within what is copied stays one. A file elsewhere is copied, and a directory elsewhere is used in place.
+// A link within what is copied stays one. A file elsewhere is copied, and so is a directory elsewhere in the working
+// directory, where trials must not write. Any other directory is used in place.
 static bool copy_user_link(const Import *import, const char *path, const char *copy)
 {
     g_autofree char *target = files_real_path(path, NULL);
@@ -181,6 +184,11 @@ static bool copy_user_link(const Import *import, const char *path, const char *c
     }
     if (g_file_test(target, G_FILE_TEST_IS_REGULAR))
         return copy_user_file(target, copy, import->error);
+    if (files_below(import->tree->home, target)) {
+        g_autofree char *relative = files_relative(directory, target);
+        return g_file_test(copy, G_FILE_TEST_IS_SYMLINK) ||
+               (make_link(relative, copy, import->error) && tree_add(import->tree, target, import->error));
+    }
     return make_link(target, copy, import->error);
 }
 

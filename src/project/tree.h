@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     char *mirror; // where builds and workloads run
     char *saved;  // its state after the original build; never written again
+    char *home;   // the user's working directory
     char *out;    // the user's --out directory, which is not copied
     char *scratch;
     GPtrArray *added;  // the user's paths that were copied in
@@ -23,7 +24,7 @@ typedef struct {
 } Tree;
 
 // Makes a new temporary directory for it in `parent`.
-Tree *tree_new(const char *parent, const char *out, GError **error);
+Tree *tree_new(const char *parent, const char *home, const char *out, GError **error);
 void tree_free(Tree *tree);
 
 // The counterpart of one of the user's absolute paths, and the way back (NULL if `path` is not in the mirror).

@@ -14,7 +14,6 @@
 #include <stdio.h>
 
 #define PROBE_AGAIN_SECONDS 600.0
-#define RENEWALS_PER_LEASE 4.0
 
 struct Cluster {
     Site *site;
@@ -26,12 +25,6 @@ struct Cluster {
     double next_probe, next_renewal;
     GPtrArray *jobs;
 };
-
-static void add_option(GPtrArray *arguments, const char *name, const char *value)
-{
-    if (value)
-        g_ptr_array_add(arguments, g_strconcat(name, "=", value, NULL));
-}
 
 Cluster *cluster_new(Site *site, const SlurmSettings *settings, const char *scratch, GError **error)
 {
@@ -48,10 +41,10 @@ Cluster *cluster_new(Site *site, const SlurmSettings *settings, const char *scra
                          .most_jobs = settings->jobs,
                          .jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_free)};
     strings_add_all(cluster->wrapper, ARGV("site", "on-node"));
-    add_option(cluster->wrapper, "--partition", settings->partition);
-    add_option(cluster->wrapper, "--account", settings->account);
-    add_option(cluster->wrapper, "--constraint", settings->constraint);
-    add_option(cluster->wrapper, "--time-limit", settings->time_limit);
+    strings_add_option(cluster->wrapper, "--partition", settings->partition);
+    strings_add_option(cluster->wrapper, "--account", settings->account);
+    strings_add_option(cluster->wrapper, "--constraint", settings->constraint);
+    strings_add_option(cluster->wrapper, "--time-limit", settings->time_limit);
     strings_add(cluster->wrapper, "--");
     return cluster;
 }

@@ -101,6 +101,19 @@ bool courier_upload(Client *client, Store *store, guint *sent, GError **error)
     return ok;
 }
 
+// Once the site makes versions of its own, only the original has the same number here and there.
+static bool send_runs(Client *client, Store *store, const char *name, bool all_versions, GError **error)
+{
+    g_auto(Parcel) parcel = {.client = client, .records = json_array(), .paths = g_ptr_array_new()};
+    g_autoptr(GPtrArray) runs = store_recent_runs(store, name, NULL, error);
+    if (!runs)
+        return false;
+    EACH (const StoredRun, run, runs)
+        if ((all_versions || run->version == 0) && !parcel_add(&parcel, run->record, NULL, error))
+            return false;
+    return parcel_send(&parcel, error);
+}
+
 // The site's records replace all that this store had, since versions that were made here may have the same numbers.
 static bool replace_records(Store *store, const json_t *document, const Placement *placement, GError **error)
 {
@@ -110,7 +123,7 @@ static bool replace_records(Store *store, const json_t *document, const Placemen
 }
 
 // Sets `prefix` to where the launcher is, if there is one.
-static bool adopt(Store *store, const char *name, const json_t *document, char **prefix, GError **error)
+static bool adopt(Client *client, Store *store, const char *name, const json_t *document, char **prefix, GError **error)
 {
     g_autoptr(StoreLock) lock = store_lock(store, name, error);
     g_autoptr(GPtrArray) programs = lock ? store_load(store, &programs_table, name, error) : NULL;
@@ -129,7 +142,7 @@ static bool adopt(Store *store, const char *name, const json_t *document, char *
         g_free(*prefix);
         *prefix = g_strdup(placed->prefix);
     }
-    if (!launcher_check(*prefix, name, error))
+    if (!launcher_check(*prefix, name, error) || (local && !send_runs(client, store, name, false, error)))
         return false;
     if (local)
         route_remove(store, name);
@@ -150,7 +163,7 @@ char *courier_fetch(Client *client, Store *store, const char *name, const char *
     EACH (const char, object, objects)
         if (!client_get_object(client, store, object, error))
             return NULL;
-    bool ok = adopt(store, name, document, &place, error) && adapt_place(store, name, place, true, error) &&
+    bool ok = adopt(client, store, name, document, &place, error) && adapt_place(store, name, place, true, error) &&
               objects_collect(store, error);
     return ok ? g_strdup(revision) : NULL;
 }
@@ -165,15 +178,6 @@ static bool send_objects(Client *client, Store *store, const json_t *document, G
                              member_text(json_array_get(json_object_get(document, "programs"), 0), "snapshot"), error);
 }
 
-static bool send_runs(Client *client, const json_t *runs, GError **error)
-{
-    g_auto(Parcel) parcel = {.client = client, .records = json_array(), .paths = g_ptr_array_new()};
-    EACH_JSON (record, runs)
-        if (!parcel_add(&parcel, record, NULL, error))
-            return false;
-    return parcel_send(&parcel, error);
-}
-
 json_t *courier_register(Client *client, Store *store, const char *name, GError **error)
 {
     g_autoptr(Life) life = spool_drain(store, error) ? life_open(store, name, LIFE_CHANGE, error) : NULL;
@@ -185,7 +189,6 @@ json_t *courier_register(Client *client, Store *store, const char *name, GError 
     json_auto_t *document = life ? store_export(store, name, EXPORT_HISTORY, error) : NULL;
     if (!document || !send_objects(client, store, document, error))
         return NULL;
-    json_auto_t *runs = json_incref(json_object_get(document, "runs"));
     json_object_del(document, "runs");
     // What other programs here have taught stays here.
     json_t *lessons = json_object_get(document, "lessons");
@@ -194,5 +197,6 @@ json_t *courier_register(Client *client, Store *store, const char *name, GError 
             json_array_remove(lessons, i);
     g_autofree char *route = client_path("programs", name, "");
     json_auto_t *answer = client_call(client, "PUT", route, document, error);
-    return answer && send_runs(client, runs, error) ? json_incref(answer) : NULL;
+    bool is_new = json_is_true(json_object_get(answer, "new"));
+    return answer && send_runs(client, store, name, is_new, error) ? json_incref(answer) : NULL;
 }

@@ -16,8 +16,6 @@ enum {
     SITE_BATCH_LIMIT = 1000,     // feedback records in a request
 };
 
-enum { SHA256_DIGITS = 64, ID_DIGITS = 32 };
-
 typedef enum {
     HTTP_OK = 200,
     HTTP_BAD_REQUEST = 400,

@@ -5,6 +5,8 @@
 #include "site/exchange.h"
 #include "store/store.h"
 
+#define RENEWALS_PER_LEASE 4.0
+
 typedef struct Job Job;
 
 typedef struct {

@@ -104,7 +104,15 @@ static bool blame_request(GError **error)
 
 bool programs_import(Site *site, const char *name, const json_t *document, GError **error)
 {
-    return store_import(site->store, name, document, error) || blame_request(error);
+    if (!store_import(site->store, name, document, error))
+        return blame_request(error);
+    json_auto_t *sound =
+        site_row(site,
+                 "SELECT 1 WHERE NOT EXISTS (SELECT 1 FROM versions v WHERE program = ?1 AND CASE number "
+                 "WHEN 0 THEN machine IS NOT NULL OR state <> 'original' ELSE NOT EXISTS (SELECT 1 FROM tracks t "
+                 "WHERE t.program = ?1 AND t.machine = v.machine AND t.user = coalesce(v.user, '')) END)",
+                 json_pack("[s]", name), error, HTTP_BAD_REQUEST, "every version but the original needs its track");
+    return sound != NULL;
 }
 
 bool programs_note_change(Site *site, double now, const char *name, const json_t *events, GError **error)

@@ -3,8 +3,6 @@
 #include "base/each.h"
 #include "base/progress.h"
 
-#define RENEWALS_PER_LEASE 4.0
-
 // A lease whose files are on their way.
 typedef struct {
     Client *client;

@@ -9,8 +9,6 @@
 
 #define GRACE_SECONDS 3600
 
-enum { SHA256_DIGITS = 64 };
-
 char *object_path(const Store *store, const char *sha256)
 {
     g_assert(store_is_hex(sha256, SHA256_DIGITS));

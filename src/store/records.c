@@ -105,11 +105,6 @@ const char *version_state_name(VersionState state)
     return states[state];
 }
 
-const char *step_outcome_name(StepOutcome outcome)
-{
-    return outcomes[outcome];
-}
-
 void *record_new(const Table *table)
 {
     return g_malloc0(table->size);

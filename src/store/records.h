@@ -124,4 +124,3 @@ json_t *store_export(Store *store, const char *program, ExportDepth depth, GErro
 bool store_import(Store *store, const char *program, const json_t *document, GError **error);
 
 const char *version_state_name(VersionState state);
-const char *step_outcome_name(StepOutcome outcome);

@@ -5,7 +5,17 @@
 
 #include <math.h>
 
-enum { RECENT_RUNS = 1000, ID_DIGITS = 32, INPUT_DIGITS = 16 };
+enum { RECENT_RUNS = 1000, RECENT_BYTES = 16 << 20, LATE_CRASHES = 8, INPUT_DIGITS = 16 };
+
+// The runs that started last, and any crash that arrived since the first of those did: a held upload comes late.
+#define RECENT_SQL(which)                                                                                              \
+    "WITH latest AS (SELECT rowid AS arrival, started, length(record) AS bytes FROM runs WHERE " which                 \
+    "  ORDER BY started DESC LIMIT ?3), "                                                                              \
+    "recent AS (SELECT arrival FROM (SELECT arrival, "                                                                 \
+    "  sum(bytes) OVER (ORDER BY started DESC ROWS UNBOUNDED PRECEDING) AS total FROM latest) WHERE total <= ?4), "    \
+    "late AS (SELECT rowid FROM runs WHERE " which " AND rowid > (SELECT min(arrival) FROM recent) "                   \
+    "  AND rowid NOT IN recent AND version > 0 AND json_extract(record, '$.end') = 'crash' LIMIT ?5) "                 \
+    "SELECT record FROM runs WHERE rowid IN (SELECT * FROM recent UNION ALL SELECT * FROM late) ORDER BY started DESC"
 
 static bool is_sound(const StoredRun *run, json_int_t format, const char *end)
 {
@@ -90,11 +100,8 @@ RunIntake store_add_run(Store *store, const json_t *record, GError **error)
 GPtrArray *store_recent_runs(Store *store, const char *program, const char *machine, GError **error)
 {
     json_auto_t *rows =
-        machine ? sql_query(store,
-                            "SELECT record FROM runs WHERE program = ? AND machine = ? ORDER BY started DESC LIMIT ?",
-                            json_pack("[ssi]", program, machine, RECENT_RUNS), error)
-                : sql_query(store, "SELECT record FROM runs WHERE program = ? ORDER BY started DESC LIMIT ?",
-                            json_pack("[si]", program, RECENT_RUNS), error);
+        sql_query(store, machine ? RECENT_SQL("program = ?1 AND machine = ?2") : RECENT_SQL("program = ?1"),
+                  json_pack("[ss?iii]", program, machine, RECENT_RUNS, RECENT_BYTES, LATE_CRASHES), error);
     if (!rows)
         return NULL;
     GPtrArray *runs = g_ptr_array_new_with_free_func((GDestroyNotify)run_free);

@@ -49,7 +49,8 @@ typedef enum {
 // Adds a record from anywhere, at most once, in O(log n). For speed, add many in one transaction.
 RunIntake store_add_run(Store *store, const json_t *record, GError **error);
 
-// The latest StoredRuns, a thousand at most, oldest first. `machine` is a type, or NULL for all.
+// The latest StoredRuns, a thousand or 16 MiB at most, and a few older crashes that arrived late; oldest first.
+// `machine` is a type, or NULL for all.
 GPtrArray *store_recent_runs(Store *store, const char *program, const char *machine, GError **error);
 // The machine types (char *) that have runs of the program, the most recently used first.
 GPtrArray *store_run_machines(Store *store, const char *program, GError **error);

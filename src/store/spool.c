@@ -48,7 +48,12 @@ static bool add_batch(Store *store, const GPtrArray *paths, guint first, GPtrArr
 {
     g_autoptr(GPtrArray) placements = store_load(store, &placements_table, NULL, error);
     for (guint i = first; placements && i < MIN(paths->len, first + BATCH); i++) {
-        json_auto_t *record = spool_read(paths->pdata[i]);
+        // A record that cannot be read just now is not a damaged one.
+        g_autofree char *text = NULL;
+        gsize size = 0;
+        if (!g_file_get_contents(paths->pdata[i], &text, &size, NULL))
+            continue;
+        json_auto_t *record = json_loadb(text, size, 0, NULL);
         if (stays(record, placements))
             continue;
         if (store_add_run(store, record, error) == RUN_FAILED)

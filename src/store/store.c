@@ -116,6 +116,11 @@ int sql_changes(const Store *store)
     return sqlite3_changes(store->database);
 }
 
+bool store_in_transaction(const Store *store)
+{
+    return store->depth > 0;
+}
+
 bool store_begin(Store *store, GError **error)
 {
     if (!sql_script(store, store->depth ? "SAVEPOINT inner" : "BEGIN IMMEDIATE", error))

@@ -28,10 +28,14 @@ bool store_begin(Store *store, GError **error);
 // Ends it: commits if `ok`, and otherwise undoes it. Returns whether it was committed. The outermost commit is on disk
 // when the call returns. Use as `store_begin(store, error) && store_end(store, work(store, error), error)`.
 bool store_end(Store *store, bool ok, GError **error);
+bool store_in_transaction(const Store *store);
 
 // Whether `name` can name a program, a user or a machine type: 1 to 64 of A-Z a-z 0-9 _ . + @ -, not starting with a
 // dot or a dash. Such a name is safe as part of a path.
 bool store_is_name(const char *name);
+
+enum { SHA256_DIGITS = 64, ID_DIGITS = 32 };
+
 // Whether `text` is `digits` lower-case hexadecimal digits.
 bool store_is_hex(const char *text, size_t digits);
 // 32 random hexadecimal digits.

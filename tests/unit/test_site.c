@@ -51,6 +51,14 @@ static void test_editions(Fixture *f, gconstpointer data G_GNUC_UNUSED)
     g_assert_cmpfloat(figure_of(f, "a", "space"), ==, 5000);
 }
 
+static void test_a_version_needs_its_track(Fixture *f, gconstpointer data G_GNUC_UNUSED)
+{
+    json_t *document = program_document(f, "a", "first");
+    json_array_append_new(json_object_get(document, "versions"), version_json("a", 1, "small", add_file(f, "faster")));
+    g_assert_cmpint(status_of(f, programs_register, "admin", "a", document), ==, HTTP_BAD_REQUEST);
+    g_assert_cmpint(status_of(f, programs_show, "any", "a", NULL), ==, HTTP_NOT_FOUND);
+}
+
 static void test_bad_settings(Fixture *f, gconstpointer data G_GNUC_UNUSED)
 {
     static const char *const bodies[] = {"{\"priority\":0}", "{\"priority\":11}", "{\"priority\":\"9\"}",
@@ -183,6 +191,7 @@ int main(int argc, char **argv)
     ADD_TEST(feedback_counts_once);
     ADD_TEST(a_batch_is_all_or_nothing);
     ADD_TEST(editions);
+    ADD_TEST(a_version_needs_its_track);
     ADD_TEST(bad_settings);
     ADD_TEST(space_limit);
     ADD_TEST(machines);

@@ -59,6 +59,31 @@ static void test_runs_count_once(void)
     g_assert_cmpint(store_add_run(home.store, record, NULL), ==, RUN_INVALID);
 }
 
+static void test_a_late_crash_is_recent(void)
+{
+    g_auto(Home) home = home_with_program(1 << 30);
+    json_auto_t *crash = fake_record((FakeRun){.version = 1, .crash = 11}), *plain = fake_record((FakeRun){0});
+    home_add_runs(&home, 1001, (FakeRun){0});
+    g_assert_cmpint(store_add_run(home.store, crash, NULL), ==, RUN_ADDED);
+    g_assert_cmpint(store_add_run(home.store, plain, NULL), ==, RUN_ADDED);
+    g_autoptr(GPtrArray) runs = store_recent_runs(home.store, "prog", "small", NULL);
+    g_assert_cmpuint(runs->len, ==, 1001);
+    g_assert_true(((const StoredRun *)runs->pdata[0])->crashed);
+}
+
+static void test_recent_runs_are_bounded_in_size(void)
+{
+    g_auto(Home) home = home_with_program(1 << 30);
+    g_autofree char *padding = g_strnfill(3 << 20, 'x');
+    for (int i = 0; i < 7; i++) {
+        json_auto_t *record = fake_record((FakeRun){0});
+        json_object_set_new(record, "padding", json_string(padding));
+        g_assert_cmpint(store_add_run(home.store, record, NULL), ==, RUN_ADDED);
+    }
+    g_autoptr(GPtrArray) runs = store_recent_runs(home.store, "prog", NULL, NULL);
+    g_assert_cmpuint(runs->len, ==, 5);
+}
+
 static void test_objects(void)
 {
     g_auto(Home) home = home_with_program(1 << 20);
@@ -94,6 +119,8 @@ int main(int argc, char **argv)
     g_test_add_func("/store/migration", test_migration);
     g_test_add_func("/store/newer-is-refused", test_newer_store_is_refused);
     g_test_add_func("/store/runs-count-once", test_runs_count_once);
+    g_test_add_func("/store/late-crash", test_a_late_crash_is_recent);
+    g_test_add_func("/store/recent-size", test_recent_runs_are_bounded_in_size);
     g_test_add_func("/store/objects", test_objects);
     g_test_add_func("/store/exchange", test_exchange);
     return g_test_run();

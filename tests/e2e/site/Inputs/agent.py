@@ -40,9 +40,9 @@ with open_lab() as lab:
     lab.round("desk", f"--upload-hours={(hour - 1) % 24}-{(hour + 2) % 24}")
     expect((lab.runs(), spool("desk")), (3, []))
 
-    # The machine that registered the program joins in, and keeps its launcher where it is.
-    lab.round("author")
+    # The machine that registered the program joins in with the runs that it has, and keeps its launcher where it is.
     use("author")
+    lab.round("author")
     lab.round("author")
     expect([(user["user"], user["runs"]) for user in lab.get("users")["users"]], [("author", 1), ("desk", 3)])
 
