@@ -8,6 +8,11 @@
 #define CHUNKS_PER_THREAD 32
 // A loop this long outlasts the caches, and gains from absorbing a thread that is held up.
 #define LONG_LOOP_SECONDS 2e-3
+// Light iterations mostly move memory. Where such a loop runs often and briefly, blocks keep each thread's data in its
+// cache, and its page faults away from the others' page tables.
+#define LIGHT_ITERATION_SECONDS 5e-7
+#define BRIEF_LOOP_SECONDS 2e-2
+#define MANY_INVOCATIONS 16
 #define LARGEST_CHUNK 65536
 
 static guint chunk_size(const Site *site)
@@ -25,6 +30,14 @@ static void add_schedule(Choice *choice, const char *kind, guint chunk, double c
     choice_add_tuning(choice, "schedule", argument, cost);
 }
 
+static bool gains_from_balance(const Site *site)
+{
+    double iteration = site_iteration_seconds(site), whole = iteration * site_trips(site);
+    bool streams = iteration < LIGHT_ITERATION_SECONDS && whole < BRIEF_LOOP_SECONDS &&
+                   site->loop->invocations >= MANY_INVOCATIONS;
+    return site->loop->uneven || (whole >= LONG_LOOP_SECONDS && !streams);
+}
+
 static void propose_schedule(const Site *site, const Storage *storage G_GNUC_UNUSED, Choice *choice)
 {
     if (site->context->runtime_schedule) {
@@ -35,7 +48,7 @@ static void propose_schedule(const Site *site, const Storage *storage G_GNUC_UNU
     double iteration = site_iteration_seconds(site);
     bool uneven = site->loop->uneven, affordable = chunk * iteration >= SHORTEST_CHUNK_SECONDS;
     if (affordable)
-        add_schedule(choice, "dynamic", chunk, uneven || iteration * site_trips(site) >= LONG_LOOP_SECONDS ? 0 : 0.02);
+        add_schedule(choice, "dynamic", chunk, gains_from_balance(site) ? 0 : 0.02);
     add_schedule(choice, "block", 1, 0.01);
     add_schedule(choice, "guided", affordable ? 1 : chunk, 0.03);
     if (uneven)

@@ -138,6 +138,10 @@ static GPtrArray *ready_loops(const Search *search)
 static GPtrArray *next_group(const Search *search)
 {
     GPtrArray *group = ready_loops(search);
+    // A last resort changes the compiler, and must not take other loops down with it.
+    for (guint i = group->len; i-- > 1;)
+        if (is_last_resort(group->pdata[i]) != is_last_resort(group->pdata[0]))
+            g_ptr_array_remove_index(group, i);
     double contests = MAX(1, search_contests_left(search) / 2);
     double wanted = MAX(GAIN_CLEAR * search->time, group_gain(group) / contests);
     double gain = 0, total = group_gain(group);
@@ -270,7 +274,8 @@ static void try_group(Search *search, const GPtrArray *group)
 }
 
 // Each contest is a chance to lose a good loop to noise, so a program of many is first tried with all of them.
-// If that gains less than it should, returns copies of the versions, and in *time what they took; otherwise NULL.
+// If that gains less than it should, and there is time to try each loop, returns copies of the versions, and in *time
+// what they took; otherwise NULL.
 static GPtrArray *try_all_at_once(Search *search, double *time)
 {
     g_autoptr(GPtrArray) all = ready_loops(search), first = next_group(search), sound = g_ptr_array_new();
@@ -285,7 +290,7 @@ static GPtrArray *try_all_at_once(Search *search, double *time)
     if (!sound->len || !search_screen_one(search, candidate) || !search_contest_one(search, candidate, PROOF_MEASURED))
         return NULL;
     *time = 1 / candidate->timing.ratio;
-    if (1 - *time >= AS_PROMISED * group_gain(sound) || !search_has_time(search)) {
+    if (1 - *time >= AS_PROMISED * group_gain(sound) || search_contests_left(search) < sound->len) {
         search_adopt(search, candidate, versions);
         return NULL;
     }
