@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "cli/commands.h"
+#include "cli/print.h"
 #include "cli/saved.h"
 #include "cli/subset.h"
 
@@ -156,8 +157,7 @@ static void print_json(const GPtrArray *changes, const char *root, bool reverse,
         json_array_append_new(names, json_string(change->name));
     json_auto_t *json = json_pack("{s:i, s:s, s:o, s:b, s:b}", "format", 1, "root", root, "files", names, "reverse",
                                   reverse, "changed", changed);
-    json_dumpf(json, stdout, JSON_INDENT(2));
-    putchar('\n');
+    cli_print_json(json);
 }
 
 static void print_text(const GPtrArray *changes, bool reverse, bool changed)

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/progress.h"
 #include "base/strings.h"
 #include "cli/saved.h"
 #include "model/loop_json.h"
@@ -12,6 +13,7 @@
 #include <unistd.h>
 
 #define BUILD_SCRIPT "heddle-build.sh"
+#define APPLIED_FOLDER "heddle-applied"
 #define SCRIPT_START "#!/bin/sh\n# Builds the tuned program from the patched source. Run it where heddle ran.\nset -e\n"
 
 // result.json vouches for the others, so it comes last.
@@ -22,6 +24,26 @@ static bool fail_to_write(const char *path, int number, GError **error)
     g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED, "cannot write the results to %s: %s; choose another --out",
                 path, g_strerror(number));
     return false;
+}
+
+static bool holds(const char *directory, const char *name)
+{
+    g_autofree char *path = g_build_filename(directory, name, NULL);
+    return g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
+// Where heddle has delivered nothing yet, files of these names are the user's own.
+static bool check_unclaimed(const char *out, GError **error)
+{
+    json_auto_t *earlier = saved_load(out, NULL);
+    if (earlier || holds(out, "heddle.patch"))
+        return true;
+    for (const char *const *name = ARGV("program", "original", "result.json", "verify.json"); *name; name++) {
+        g_autofree char *path = g_build_filename(out, *name, NULL);
+        if (holds(out, *name))
+            return fail_to_write(path, EEXIST, error);
+    }
+    return true;
 }
 
 bool delivery_check(const char *out, GError **error)
@@ -38,7 +60,7 @@ bool delivery_check(const char *out, GError **error)
         if (g_file_test(path, G_FILE_TEST_IS_DIR))
             return fail_to_write(path, EISDIR, error);
     }
-    return g_access(existing, W_OK | X_OK) == 0 || fail_to_write(out, errno, error);
+    return g_access(existing, W_OK | X_OK) == 0 ? check_unclaimed(out, error) : fail_to_write(out, errno, error);
 }
 
 static char *result_text(const Result *result)
@@ -108,6 +130,24 @@ static bool write_build_script(const char *staging, const Result *result, GError
     return files_write_script(path, text, error);
 }
 
+// New results must not take away the only way back from a patch that is in the user's files.
+static bool keep_applied(const char *out, const char *name, GError **error)
+{
+    g_autofree char *in_effect = saved_in_effect(out), *kept = g_build_filename(out, APPLIED_FOLDER, NULL);
+    json_auto_t *earlier = saved_load(in_effect, NULL);
+    if (!earlier || !saved_is_applied(earlier, in_effect))
+        return true;
+    for (const char *const *file = ARGV("heddle.patch", "result.json"); *file; file++) {
+        g_autofree char *from = g_build_filename(in_effect, *file, NULL), *to = g_build_filename(kept, *file, NULL);
+        g_autoptr(GBytes) bytes = files_read(from, error);
+        if (!bytes || !files_write_bytes(to, bytes, error))
+            return false;
+    }
+    g_autofree char *folder = g_build_filename(name, APPLIED_FOLDER, NULL), *word = strings_quote(folder);
+    progress_warn("an earlier patch is in your files; `heddle apply --reverse --out %s` takes it back", word);
+    return true;
+}
+
 bool delivery_write(const char *out, const char *name, const Tuning *tuning, GError **error)
 {
     g_autofree char *staging = g_build_filename(out, ".staging-XXXXXX", NULL);
@@ -116,7 +156,7 @@ bool delivery_write(const char *out, const char *name, const Tuning *tuning, GEr
     if (!g_mkdtemp(staging))
         return fail_to_write(out, errno, error);
     bool done = stage_results(staging, tuning, name, error) && write_build_script(staging, tuning->result, error) &&
-                move_results(staging, out, error);
+                keep_applied(out, name, error) && move_results(staging, out, error);
     files_remove(staging);
     return done;
 }

@@ -3,6 +3,7 @@
 
 #include "base/each.h"
 #include "base/progress.h"
+#include "cli/print.h"
 #include "model/loop_json.h"
 #include "project/health.h"
 
@@ -20,8 +21,7 @@ static void print_json(const GPtrArray *findings, bool ready)
                               json_pack("{ss ss so so}", "name", finding->name, "state", state_names[finding->state],
                                         "detail", text_json(finding->detail), "advice", text_json(finding->advice)));
     json_auto_t *json = json_pack("{si sb so}", "format", RESULT_FORMAT, "ready", ready, "checks", checks);
-    json_dumpf(json, stdout, RESULT_JSON_FLAGS);
-    putchar('\n');
+    cli_print_json(json);
 }
 
 static void print_text(const GPtrArray *findings, bool ready)

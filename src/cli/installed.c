@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "base/progress.h"
+#include "cli/print.h"
 #include "model/loop_json.h"
 #include "report/installed.h"
 #include "store/records.h"
@@ -40,13 +41,6 @@ static Store *open_for_one(const Options *options, GError **error)
                                                                                                  : NULL;
 }
 
-static void print_json(const json_t *json)
-{
-    progress_clear();
-    json_dumpf(json, stdout, RESULT_JSON_FLAGS);
-    putchar('\n');
-}
-
 // Takes `status`, which is NULL after a failure.
 static int print(const Options *options, json_t *status, Formatter format)
 {
@@ -55,7 +49,7 @@ static int print(const Options *options, json_t *status, Formatter format)
     progress_clear();
     g_autofree char *text = format(status);
     if (options->json)
-        print_json(status);
+        cli_print_json(status);
     else
         fputs(text, stdout);
     json_decref(status);
@@ -109,7 +103,7 @@ static int visit_all(const Options *options, bool improving, GError **error)
         }
     }
     if (options->json)
-        print_json(all);
+        cli_print_json(all);
     else if (programs->len == 0)
         printf("No program is installed in %s.\n", store_home(store));
     return outcome;

@@ -1,8 +1,10 @@
 #include "cli/rebuild.h"
 
+#include "base/each.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/progress.h"
+#include "cli/print.h"
 #include "cli/saved.h"
 #include "model/loop_json.h"
 #include "report/summary.h"
@@ -49,9 +51,21 @@ static bool check_parallel(const Build *build, GError **error)
     return false;
 }
 
+static bool has_marked_loop(const Project *project)
+{
+    EACH (const Unit, unit, project_units(project))
+        EACH (const char, name, project_unit_files(project, unit)) {
+            g_autofree char *path = g_build_filename(project_source_root(project), name, NULL);
+            g_autoptr(GBytes) text = files_read(path, NULL);
+            if (text && mentions(text, "pragma heddle parallel"))
+                return true;
+        }
+    return false;
+}
+
 static bool run_checks(Project *project, Checks *checks, GError **error)
 {
-    Variant with = {.openmp = OPENMP_ON}, without = {.openmp = OPENMP_OFF};
+    Variant with = {.openmp = OPENMP_ON, .driver = has_marked_loop(project)}, without = {.openmp = OPENMP_OFF};
     const Build *parallel = project_build(project, &with, error);
     if (!parallel || !check_parallel(parallel, error))
         return false;
@@ -89,8 +103,7 @@ static void print_checks(const Checks *checks, bool accepted, bool as_json)
                                       "failure", text_json(accepted ? NULL : failure), "race_check",
                                       checks->races.detail ? race_check_json(&checks->races) : NULL, "guarantee",
                                       checks->guarantee ? guarantee_json(checks->guarantee) : NULL);
-        json_dumpf(json, stdout, RESULT_JSON_FLAGS);
-        putchar('\n');
+        cli_print_json(json);
     } else if (checks->guarantee) {
         g_autofree char *text = report_guarantee(checks->guarantee);
         printf("%sRace check: %s.\n", text, checks->races.detail);

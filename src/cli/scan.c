@@ -4,6 +4,7 @@
 #include "base/each.h"
 #include "base/files.h"
 #include "base/progress.h"
+#include "cli/print.h"
 #include "model/loop_json.h"
 #include "model/overview.h"
 #include "report/annotation.h"
@@ -103,16 +104,14 @@ static void print_json(const Survey *survey, const GPtrArray *verdicts, GBytes *
         g_autofree char *text = g_strndup(g_bytes_get_data(patch, NULL), g_bytes_get_size(patch));
         json_object_set_new(json, "patch", text_json(text ? text : ""));
     }
-    json_dumpf(json, stdout, RESULT_JSON_FLAGS);
-    putchar('\n');
+    cli_print_json(json);
     json_decref(json);
 }
 
 static void print_sarif(const Result *scan, Listing *listing, bool profiled)
 {
     json_auto_t *json = report_sarif(scan, listing, profiled);
-    json_dumpf(json, stdout, RESULT_JSON_FLAGS);
-    putchar('\n');
+    cli_print_json(json);
 }
 
 // The report of a tuning cost more, and belongs with its patch, so a scan's goes beside it.

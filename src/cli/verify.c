@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "base/progress.h"
+#include "cli/print.h"
 #include "cli/rebuild.h"
 #include "cli/saved.h"
 #include "model/loop_json.h"
@@ -64,8 +65,7 @@ static void report(const Reference *reference, const Guarantee *guarantee, const
         progress_warn("cannot write %s", path);
     progress_clear();
     if (as_json) {
-        json_dumpf(json, stdout, RESULT_JSON_FLAGS);
-        putchar('\n');
+        cli_print_json(json);
     } else {
         print_text(guarantee, changes);
     }

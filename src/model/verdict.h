@@ -26,6 +26,8 @@ typedef struct {
     GPtrArray *phrases;   // char *: the plan's steps in words
     char *detail;         // what was seen, for a loop that failed or gained nothing; may be NULL
     char *advice;         // after a narrow miss, the option that would admit the loop; may be NULL
+    const char *shape;    // the move that promised most for it; interned, NULL if none fits
+    bool unsound;         // it failed by a race or a broken build, not by a result that differs
 } Verdict;
 
 Verdict *verdict_new(const Loop *loop, Outcome outcome);

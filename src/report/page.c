@@ -1,6 +1,7 @@
 #include "report/page.h"
 
 #include "base/each.h"
+#include "base/process.h"
 #include "model/overview.h"
 #include "report/charts.h"
 #include "report/html.h"
@@ -60,7 +61,8 @@ static guint count_evidence(const Result *result, Evidence evidence)
 static bool lacks_a_check(const Result *result)
 {
     const char *races = json_string_value(json_object_get(result->race_check, "outcome"));
-    bool race_free = plan_is_sequential(result->winner->plan) || g_strcmp0(races, "clean") == 0;
+    bool race_free =
+        plan_is_sequential(result->winner->plan) || (races && g_strv_contains(ARGV("clean", "not needed"), races));
     return result_changed(result) && (!result->guarantee || !race_free);
 }
 

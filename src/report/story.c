@@ -157,6 +157,8 @@ static void add_unlocking(GPtrArray *sentences, const Verdict *verdict, const Li
                                                file, loop->where.line));
 }
 
+#define LARGER_INPUTS "if your real inputs are larger, tune with one of them"
+
 // NULL if there is nothing for the user to do.
 static char *usual_remedy(const Verdict *verdict, const char *place)
 {
@@ -167,12 +169,14 @@ static char *usual_remedy(const Verdict *verdict, const char *place)
         return g_strdup_printf("rewrite the loop so that no iteration needs what another does to `%s`",
                                verdict->reason->variable);
     case OUTCOME_FAILED:
+        if (verdict->unsound)
+            return g_strdup("remove the cause that its last trial names");
         return g_strdup("if the difference is harmless, widen `--tolerance` or leave that output out with `--ignore`");
     case OUTCOME_NO_GAIN:
     case OUTCOME_SMALL:
-        return g_strdup_printf("if your real inputs are larger, tune with one of them; `--force %s=parallel` keeps it "
-                               "whatever its speed",
-                               place);
+        if (!verdict->shape)
+            return g_strdup(LARGER_INPUTS);
+        return g_strdup_printf(LARGER_INPUTS "; `--force %s=%s` keeps it whatever its speed", place, verdict->shape);
     case OUTCOME_UNTRIED: return g_strdup_printf("raise `--budget`, or give it the whole with `--only %s`", place);
     case OUTCOME_SKIPPED: return g_strdup("tune without that option");
     case OUTCOME_AROUND: return g_strdup_printf("`--only %s` tries it in place of the loops inside it", place);

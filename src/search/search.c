@@ -107,7 +107,10 @@ static Verdict *judge(const Search *search, const Prospect *prospect, const GArr
     } else if (prospect->lost && verdict->outcome != OUTCOME_INSIDE) {
         verdict->detail = candidate_story(prospect->lost);
         verdict->advice = g_strdup(prospect->lost->advice);
+        verdict->unsound = prospect->lost->fate == FATE_UNBUILT || prospect->lost->fate == FATE_RACE;
     }
+    if (prospect->offers->len)
+        verdict->shape = ((const Offer *)prospect->offers->pdata[0])->shape.move;
     return verdict;
 }
 

@@ -111,7 +111,7 @@ static GArray *plan_given(const Survey *survey, const Plan *plan, GError **error
     return g_steal_pointer(&forced);
 }
 
-static Budget make_budget(const Survey *survey, double start)
+Budget tuning_budget(const Survey *survey, double start)
 {
     guint count = reference_count(survey->reference);
     g_autofree double *seconds = g_new(double, count);
@@ -196,10 +196,12 @@ static bool tune(Tuning *tuning, const GArray *forces, Adviser *adviser, double 
     if (!certify_check_options(survey->project, error) ||
         !(survey->reference = reference_record(survey->project, project_original(survey->project), error)))
         return false;
-    Budget budget = make_budget(survey, start);
+    Budget budget = tuning_budget(survey, start);
     progress_set_deadline(budget_end(&budget));
 
-    DiscoverRequest request = {.all = forces->len > 0 || tuning->given, .seconds = budget_for_discovery(&budget)};
+    DiscoverRequest request = {.all = forces->len > 0 || tuning->given,
+                               .trace_all = project_options(survey->project)->trace_all,
+                               .seconds = budget_for_discovery(&budget)};
     g_autoptr(GArray) forced = NULL;
     bool forcing = project_options(survey->project)->force->len > 0;
     if (!survey_discover(survey, &request, error) || (forcing && !(forced = plan_forces(survey, forces, error))))
@@ -238,11 +240,6 @@ static Tuning *conduct(const Options *options, Journal *journal, const Plan *giv
     return done ? g_steal_pointer(&tuning) : NULL;
 }
 
-Tuning *tuning_run(const Options *options, GError **error)
-{
-    return conduct(options, NULL, NULL, error);
-}
-
 Tuning *tuning_resume(const Options *options, Journal *journal, GError **error)
 {
     return conduct(options, journal, NULL, error);
@@ -270,11 +267,6 @@ const char *tuning_program(const Tuning *tuning)
 const char *tuning_original(const Tuning *tuning)
 {
     return project_original(tuning->survey->project)->executable;
-}
-
-Budget tuning_budget(const Survey *survey, double start)
-{
-    return make_budget(survey, start);
 }
 
 bool tuning_forced_loops(const Survey *survey, GArray **forced, GError **error)

@@ -13,9 +13,7 @@ typedef struct {
     bool disturbed;    // a busy machine may have hidden a gain
 } Tuning;
 
-// Borrows `options`.
-Tuning *tuning_run(const Options *options, GError **error);
-// The same, with what `journal` recalls.
+// Borrows `options`, and reuses what `journal` recalls.
 Tuning *tuning_resume(const Options *options, Journal *journal, GError **error);
 // Searches nothing, and puts `plan`, from an earlier tuning, through the checks as a forced plan.
 Tuning *tuning_check(const Options *options, const Plan *plan, GError **error);

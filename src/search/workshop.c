@@ -244,7 +244,7 @@ static bool race_check(Lab *lab, const Candidate *candidate, double seconds, Rac
     EACH (const LoopPlan, loop, candidate->plan->loops)
         all_speculate &= loop_plan_find(loop, DISTILLATION_MOVE) != NULL;
     if (all_speculate && plan_speculates(candidate->plan) && !candidate->plan->program->len) {
-        found->outcome = RACE_CHECK_NOT_RUN;
+        found->outcome = RACE_CHECK_NOT_NEEDED;
         found->detail = g_strdup("not needed: speculation validates what each iteration read before it commits");
         return true;
     }

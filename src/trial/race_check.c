@@ -219,7 +219,7 @@ bool race_check_run(const Reference *reference, const Variant *candidate, double
 
 json_t *race_check_json(const RaceCheck *check)
 {
-    static const char *const outcomes[] = {"clean", "race", "not run"};
+    static const char *const outcomes[] = {"clean", "race", "not run", "not needed"};
     json_t *json = json_pack("{ss so}", "outcome", outcomes[check->outcome], "detail", text_json(check->detail));
     if (check->outcome == RACE_CHECK_RACE)
         json_object_set_new(json, "accesses",

@@ -4,7 +4,7 @@
 #include "model/location.h"
 #include "trial/reference.h"
 
-typedef enum { RACE_CHECK_CLEAN, RACE_CHECK_RACE, RACE_CHECK_NOT_RUN } RaceCheckOutcome;
+typedef enum { RACE_CHECK_CLEAN, RACE_CHECK_RACE, RACE_CHECK_NOT_RUN, RACE_CHECK_NOT_NEEDED } RaceCheckOutcome;
 
 // Declare as `g_auto(RaceCheck) check = {0};`.
 typedef struct {

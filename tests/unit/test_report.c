@@ -139,7 +139,9 @@ static Loop *add_loop(Fixture *fixture, unsigned line, double share)
 {
     Loop *loop = loop_new(at(line, 1), "f");
     loop->share = share;
-    g_ptr_array_add(fixture->result->verdicts, verdict_new(loop, OUTCOME_SMALL));
+    Verdict *verdict = verdict_new(loop, OUTCOME_SMALL);
+    verdict->shape = "queue";
+    g_ptr_array_add(fixture->result->verdicts, verdict);
     return loop;
 }
 
@@ -155,7 +157,7 @@ REPORT_TEST(the_chart_divides_a_shared_callee_and_survives_recursion)
     assert_holds(page, "x=\"0.00%\" y=\"60\" width=\"30.00%\"");
     assert_holds(page, "x=\"60.00%\" y=\"60\" width=\"15.00%\"");
     g_assert_null(strstr(page, "y=\"90\""));
-    assert_holds(page, "--force a.c:4=parallel");
+    assert_holds(page, "--force a.c:4=queue");
 }
 
 REPORT_TEST(a_loop_shows_only_its_own_changes)
