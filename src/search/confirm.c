@@ -85,22 +85,42 @@ static bool beats_original(Search *search, Candidate *candidate, guint least_rou
     return search_time(search, search_original(search), candidates, rules, PROOF_SIGNIFICANT) != NULL;
 }
 
-// The runs that chose the plan flatter it, so its speedup comes from new ones. A busy machine disturbs parallel runs
-// most, and can keep a large gain from being significant: one that shows in every attempt counts too.
+// The geometric mean of independent timings. Their errors add in squares.
+static Speedup pool(const Speedup *timings, guint count)
+{
+    Speedup sum = {0};
+    for (const Speedup *timing = timings; timing < timings + count; timing++) {
+        sum.ratio += log(timing->ratio) / count;
+        sum.low = hypot(sum.low, log(timing->ratio / timing->low) / count);
+        sum.high = hypot(sum.high, log(timing->high / timing->ratio) / count);
+        sum.baseline_seconds += timing->baseline_seconds / count;
+        sum.rounds += timing->rounds;
+    }
+    double ratio = exp(sum.ratio);
+    return (Speedup){
+        ratio,     ratio / exp(sum.low), ratio * exp(sum.high), sum.baseline_seconds, sum.baseline_seconds / ratio,
+        sum.rounds};
+}
+
+// The runs that chose the plan flatter it, so its speedup comes from new ones. A busy machine can keep a large gain
+// from being significant in any one attempt: it also counts if it is so in all together, or shows in each.
 static bool is_faster(Search *search, Candidate *candidate)
 {
     double seconds = budget_for_contest(&search->budget), least = INFINITY;
     double affordable = seconds / (search->budget.run_seconds * (1 + search->time));
     guint rounds = (guint)CLAMP(affordable, FINAL_LEAST_ROUNDS, FINAL_WANTED_ROUNDS);
+    Speedup timings[FINAL_ATTEMPTS];
     for (guint attempt = 0; attempt < FINAL_ATTEMPTS; attempt++) {
         if (beats_original(search, candidate, rounds, seconds))
             return true;
         bool hopeful = MAX(candidate->timing.ratio, 1 / search->time) >= 1 + GAIN_CLEAR;
         if (search->error || !candidate_is_fit(candidate) || !hopeful)
             return false;
+        timings[attempt] = candidate->timing;
         least = MIN(least, candidate->timing.ratio);
     }
-    return least >= 1 + GAIN_LARGE;
+    candidate->timing = pool(timings, FINAL_ATTEMPTS);
+    return least >= 1 + GAIN_LARGE || (candidate->timing.low > 1 && candidate->timing.ratio >= 1 + GAIN_CLEAR);
 }
 
 static bool crown(Search *search, Candidate *candidate, Speedup speedup)

@@ -22,6 +22,7 @@ typedef struct {
     guint contests, largest_build;
     guint disturbed_contests; // in this many of the first, threads gain nothing
     guint interrupt_at;       // the number of the contest that Ctrl-C stops; 0 for none
+    double noise;             // widens the interval of every timing
     bool names_culprit;
     Result *result;
 } Script;
@@ -116,8 +117,9 @@ static GPtrArray *contest(Lab *lab, const GPtrArray *candidates, G_GNUC_UNUSED c
         g_assert_true(candidate_is_fit(candidate));
         double ratio = time_of(script, candidates->pdata[0]) / time_of(script, candidate);
         Entrant *entrant = g_new0(Entrant, 1);
-        entrant->speedup = (Speedup){.ratio = ratio, .low = ratio - 0.05, .high = ratio + 0.05, .rounds = 3};
-        entrant->verdict = ratio > 1.05 ? SPEED_FASTER : ratio < 0.95 ? SPEED_SLOWER : SPEED_UNKNOWN;
+        double low = ratio - 0.05 - script->noise, high = ratio + 0.05 + script->noise;
+        entrant->speedup = (Speedup){.ratio = ratio, .low = low, .high = high, .rounds = 3};
+        entrant->verdict = low > 1 ? SPEED_FASTER : high < 1 ? SPEED_SLOWER : SPEED_UNKNOWN;
         g_ptr_array_add(entrants, entrant);
         script->clock += 3 * RUN_SECONDS * time_of(script, candidate);
     }
@@ -406,6 +408,22 @@ SCRIPTED(a_gain_that_cannot_be_shown_is_not_delivered)
     g_assert_cmpint(verdict_at(script, 1)->outcome, ==, OUTCOME_NO_GAIN);
 }
 
+SCRIPTED(final_timings_are_pooled)
+{
+    add_offer(script, add_loop(script, 0.9, NULL), "threads", 0.11, FLAW_NONE);
+    script->noise = 0.1;
+    expect_plan(script, 100, "1:threads");
+    g_assert_cmpuint(script->result->speedup.rounds, ==, 9);
+    g_assert_cmpfloat_with_epsilon(script->result->speedup.low, 1.034, 0.001);
+}
+
+SCRIPTED(pooled_timings_must_be_significant)
+{
+    add_offer(script, add_loop(script, 0.9, NULL), "threads", 0.11, FLAW_NONE);
+    script->noise = 0.3;
+    expect_plan(script, 100, "");
+}
+
 SCRIPTED(a_large_gain_survives_a_disturbed_contest)
 {
     add_parallel(script, 0.7, NULL, FLAW_NONE);
@@ -631,6 +649,8 @@ int main(int argc, char **argv)
     ADD(refining_skips_answers_that_cannot_be_faster);
     ADD(a_later_shape_can_win);
     ADD(a_gain_that_cannot_be_shown_is_not_delivered);
+    ADD(final_timings_are_pooled);
+    ADD(pooled_timings_must_be_significant);
     ADD(a_large_gain_survives_a_disturbed_contest);
     ADD(a_race_rejects_the_loop_it_names);
     ADD(an_unnamed_race_is_found_by_bisection);
