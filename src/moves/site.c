@@ -5,8 +5,10 @@
 
 #include <math.h>
 
-// Starting and joining warm threads, with the cache misses that follow.
+// Starting and joining warm threads.
 #define FORK_SECONDS 3e-6
+// A loop with a region of its own starts on data that is in another core's cache.
+#define COLD_SECONDS 6e-6
 // Creating the threads.
 #define START_SECONDS 1e-4
 
@@ -171,7 +173,7 @@ double site_gain(const Site *site, double fraction, double forks)
     double trips = MAX(site_trips(site), 1);
     double busiest = ceil(trips / MAX(site->context->threads, 1)) / ceil(trips);
     double saved = loop->seconds * fraction * (1 - busiest);
-    double spent = START_SECONDS + FORK_SECONDS * forks * (double)loop->invocations;
+    double spent = START_SECONDS + (FORK_SECONDS * forks + (forks >= 1 ? COLD_SECONDS : 0)) * (double)loop->invocations;
     return loop->share * (saved - spent) / loop->seconds;
 }
 

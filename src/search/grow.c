@@ -274,8 +274,8 @@ static void try_group(Search *search, const GPtrArray *group)
 }
 
 // Each contest is a chance to lose a good loop to noise, so a program of many is first tried with all of them.
-// If that gains less than it should, and there is time to try each loop, returns copies of the versions, and in *time
-// what they took; otherwise NULL.
+// If that gains less than it should, and there is time to try them in pairs, returns copies of the versions, and in
+// *time what they took; otherwise NULL.
 static GPtrArray *try_all_at_once(Search *search, double *time)
 {
     g_autoptr(GPtrArray) all = ready_loops(search), first = next_group(search), sound = g_ptr_array_new();
@@ -290,7 +290,7 @@ static GPtrArray *try_all_at_once(Search *search, double *time)
     if (!sound->len || !search_screen_one(search, candidate) || !search_contest_one(search, candidate, PROOF_MEASURED))
         return NULL;
     *time = 1 / candidate->timing.ratio;
-    if (1 - *time >= AS_PROMISED * group_gain(sound) || search_contests_left(search) < sound->len) {
+    if (1 - *time >= AS_PROMISED * group_gain(sound) || 2 * search_contests_left(search) < sound->len) {
         search_adopt(search, candidate, versions);
         return NULL;
     }
