@@ -27,7 +27,7 @@ bool private_root_fits(const Site *site, const Storage *storage)
     EACH (Storage, other, site->loop->storage) {
         if (!path_same_root(other->path, storage->path) || !root_owns(other->path))
             continue;
-        bool lost = other->live_out && !other->always_written;
+        bool lost = other->live_out && (!other->always_written || root->type->fixed_member);
         if (other->role != ROLE_SCRATCH || other->in_callee || other->aliased || lost)
             return false;
     }

@@ -35,8 +35,9 @@ char *queue_declare(const Type *type, const char *name)
 bool queue_can_hold(const Type *type)
 {
     g_autofree char *declaration = queue_declare(type, "x");
-    if (!declaration || type->is_volatile || type->kind == TYPE_VOID || type->kind == TYPE_FUNCTION ||
-        type->kind == TYPE_OTHER || strstr(type->canonical, "(lambda") || strstr(type->canonical, "(unnamed"))
+    if (!declaration || type->is_volatile || type->fixed_member || type->kind == TYPE_VOID ||
+        type->kind == TYPE_FUNCTION || type->kind == TYPE_OTHER || strstr(type->canonical, "(lambda") ||
+        strstr(type->canonical, "(unnamed"))
         return false;
     if (type->kind == TYPE_DEPENDENT)
         return !is_deduced(type->spelling) && !strchr(type->spelling, '<');

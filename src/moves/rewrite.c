@@ -30,10 +30,14 @@ bool rewrite_once(Rewrite *rewrite, const SourceFile *file, const char *key)
 void rewrite_helper(Rewrite *rewrite, const Node *user, const char *key, const char *code)
 {
     SourceFile *file = user->file;
-    if (!rewrite_once(rewrite, file, key))
-        return;
     while (user->parent->kind != NODE_FILE)
         user = user->parent;
+    // One under #ifndef is repeated for a user that stands above the first.
+    g_autofree char *entry = g_strconcat(file->name, "\n", key, NULL);
+    const Node *first = g_hash_table_lookup(rewrite->helpers, entry);
+    if (first && (!g_str_has_prefix(code, "#ifndef") || first->span.begin <= user->span.begin))
+        return;
+    g_hash_table_insert(rewrite->helpers, g_steal_pointer(&entry), (Node *)user);
     g_autofree char *lines = code_layout(file, "", code);
     g_autofree char *text = g_strconcat(g_strchomp(lines), file->newline, file->newline, NULL);
     edits_insert(rewrite->edits, file, source_above_comments(file, user->span.begin), text);

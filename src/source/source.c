@@ -237,10 +237,16 @@ static const Node *accessed(const Node *node)
     return lvalue ? node_unwrap(node_widen(node)) : NULL;
 }
 
-char *sources_spell(Location where, void *sources)
+const Node *sources_access(Sources *sources, Location where)
 {
     const Node *node = where.column ? sources_node(sources, where) : NULL;
-    if (!node || node->in_macro || !(node = accessed(node)) || node->span.end - node->span.begin > LONGEST_SPELLING)
+    return node && node->parent && !node->in_macro ? accessed(node) : NULL;
+}
+
+char *sources_spell(Location where, void *sources)
+{
+    const Node *node = sources_access(sources, where);
+    if (!node || node->span.end - node->span.begin > LONGEST_SPELLING)
         return NULL;
     g_autofree char *bytes = node_text(node);
     g_autofree char *text = g_utf8_make_valid(bytes, -1);

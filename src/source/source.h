@@ -64,6 +64,8 @@ Node *sources_definition(Sources *sources, const Decl *decl);
 // The node that debug information means by `where`: the innermost whose anchor is there, or else the innermost around
 // it. For a store that is usually the NODE_ASSIGN or NODE_UNARY. May be NULL.
 Node *sources_node(Sources *sources, Location where);
+// What the access there reads or writes; NULL if that is not written out.
+const Node *sources_access(Sources *sources, Location where);
 // The text of the whole lvalue accessed at `where`, or NULL. `sources` is a Sources; this fits loop_spell_reasons.
 char *sources_spell(Location where, void *sources);
 // The text of a line as UTF-8, without its end; NULL if there is no such line.

@@ -35,8 +35,9 @@ struct Type {
     gint64 size;           // in bytes; -1 if it is not a constant
     gint64 count;          // of an array; -1 if it is not a constant
     bool reference, constant, is_volatile, is_unsigned, is_bool, is_enum;
-    bool plain;    // may be copied as bytes
-    bool copyable; // plain, or a class with a usable copy constructor as far as can be seen
+    bool plain;        // may be copied as bytes
+    bool copyable;     // plain, or a class with a usable copy constructor as far as can be seen
+    bool fixed_member; // it holds a constant or a reference, and so cannot be assigned
 };
 
 typedef enum { DECL_VARIABLE, DECL_PARAMETER, DECL_FIELD, DECL_FUNCTION, DECL_CONSTANT, DECL_OTHER } DeclKind;

@@ -76,6 +76,27 @@ static bool is_copyable(CXType type, unsigned depth)
     return !copying.forbidden && (copying.copy_constructor || !copying.destructor);
 }
 
+static bool has_fixed_member(CXType type);
+
+static enum CXVisitorResult note_fixed_field(CXCursor field, CXClientData found)
+{
+    CXType type = clang_getCanonicalType(clang_getCursorType(field));
+    *(bool *)found |= clang_isConstQualifiedType(type) || type.kind == CXType_LValueReference || has_fixed_member(type);
+    return CXVisit_Continue;
+}
+
+// The standard library's classes define their own assignment.
+static bool has_fixed_member(CXType canonical)
+{
+    if (kind_of(canonical) == TYPE_ARRAY)
+        return has_fixed_member(clang_getCanonicalType(clang_getArrayElementType(canonical)));
+    bool found = false;
+    if (canonical.kind == CXType_Record &&
+        !clang_Location_isInSystemHeader(clang_getCursorLocation(clang_getTypeDeclaration(canonical))))
+        clang_Type_visitFields(canonical, note_fixed_field, &found);
+    return found;
+}
+
 static const Type *element_of(Sources *sources, CXType written, TypeKind kind)
 {
     CXType (*step)(CXType) = kind == TYPE_POINTER ? clang_getPointeeType : clang_getArrayElementType;
@@ -104,6 +125,7 @@ static void describe(Sources *sources, Type *type, CXType value)
         type->size = MAX(clang_Type_getSizeOf(canonical), -1);
     type->plain = type->kind == TYPE_ARRAY ? type->element->plain : sized && clang_isPODType(canonical);
     type->copyable = type->plain || is_copyable(canonical, 0);
+    type->fixed_member = has_fixed_member(canonical);
 }
 
 const Type *parse_type(Sources *sources, CXType written)

@@ -90,6 +90,51 @@ static void in_union(int n)
         masks[i % 4].low &= mix(i) | 0xf0;
 }
 
+// Of two reads of `same[i]` the optimizer keeps the later, and the other once lost its place after the write.
+static void folded_overlap(int n, const unsigned *same)
+{
+    unsigned sums[8] = {0};
+    int next = 2;
+    for (int i = 1; i <= n; i += 2) {
+        more[next++] = i;
+        sums[mix(same[i] + i) % 8] += same[i];
+    }
+    for (int i = 0; i < 8; i++)
+        printf("%u\n", sums[i]);
+}
+
+static void count_odd(unsigned value)
+{
+    out[value % 8] += value & 1;
+}
+
+// The lock's macro once stood below the callee that uses it.
+static void locked_twice(int n)
+{
+    unsigned char all = 0;
+    for (int i = 0; i < n; i++) {
+        all += (unsigned char)i;
+        count_odd(mix(i));
+    }
+    printf("%u\n", all);
+}
+
+// A struct with a constant in it was once assigned, by `lastprivate` and into a queue's slot.
+static void constant_member(int n)
+{
+    struct scaled { const unsigned factor; unsigned value; } last = {3, 0};
+    unsigned state = 1;
+    for (int i = 0; i < n; i++) {
+        last.value = mix(i);
+        out[i] = last.value * last.factor;
+    }
+    for (int i = 0; i < n; i++) {
+        struct scaled item = {state = state * 5 + 1, i};
+        out[i] += mix(item.factor + item.value);
+    }
+    printf("%u\n", last.value);
+}
+
 int main(int argc, char **argv)
 {
     int n = atoi(argv[1]), flag = atoi(argv[2]);
@@ -100,6 +145,9 @@ int main(int argc, char **argv)
     folded_read(n, more);
     greatest(n);
     in_union(n);
+    folded_overlap(n, more);
+    locked_twice(n);
+    constant_member(n);
     for (int i = 0; i < n; i++)
         printf("%u %u %u %u\n", in[i] + more[i], out[i], total, masks[i % 4].low);
     return 0;
