@@ -76,7 +76,7 @@ static bool is_copyable(CXType type, unsigned depth)
     return !copying.forbidden && (copying.copy_constructor || !copying.destructor);
 }
 
-static bool has_fixed_member(CXType type);
+static bool has_fixed_member(CXType canonical);
 
 static enum CXVisitorResult note_fixed_field(CXCursor field, CXClientData found)
 {
