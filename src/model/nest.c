@@ -26,10 +26,7 @@ void nest_free(Nest *nest)
 
 bool nest_orders(const Nest *nest, const Path *path)
 {
-    EACH (Path, ordered, nest->ordered)
-        if (ordered->steps->len == path->steps->len && path_starts_with(path, ordered))
-            return true;
-    return false;
+    return paths_contain(nest->ordered, path);
 }
 
 bool nest_orders_hazard(const Nest *nest, const Hazard *hazard)

@@ -1,5 +1,7 @@
 #include "model/path.h"
 
+#include "base/each.h"
+
 Path *path_new(RootKind kind, const char *root)
 {
     Path *path = g_new0(Path, 1);
@@ -86,4 +88,12 @@ bool path_starts_with(const Path *path, const Path *prefix)
         starts = path_step(path, i)->kind == path_step(prefix, i)->kind &&
                  path_step(path, i)->field == path_step(prefix, i)->field;
     return starts;
+}
+
+bool paths_contain(const GPtrArray *paths, const Path *path)
+{
+    EACH (const Path, other, paths)
+        if (other->steps->len == path->steps->len && path_starts_with(path, other))
+            return true;
+    return false;
 }

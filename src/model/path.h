@@ -60,3 +60,5 @@ bool path_in_place(const Path *path);
 bool path_same_root(const Path *a, const Path *b);
 // Whether `path` begins with all of `prefix`, whatever the indices.
 bool path_starts_with(const Path *path, const Path *prefix);
+// Whether one of `paths` has the root and steps of `path`, whatever the indices.
+bool paths_contain(const GPtrArray *paths, const Path *path);

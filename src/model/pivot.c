@@ -19,10 +19,7 @@ void pivot_free(Pivot *pivot)
 
 bool pivot_covers(const Pivot *pivot, const Path *path)
 {
-    EACH (Path, apart, pivot->apart)
-        if (apart->steps->len == path->steps->len && path_starts_with(path, apart))
-            return true;
-    return false;
+    return paths_contain(pivot->apart, path);
 }
 
 bool pivot_equal(const Pivot *a, const Pivot *b)

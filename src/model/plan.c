@@ -2,6 +2,7 @@
 
 #include "base/each.h"
 #include "base/error.h"
+#include "base/strings.h"
 #include "model/loop_json.h"
 
 Step step_make(const char *move, const char *subject, const char *argument)
@@ -167,20 +168,15 @@ static bool add_program_step_from_json(Plan *plan, json_t *json)
     return true;
 }
 
-static int compare_texts(gconstpointer a, gconstpointer b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static void append_program_key(GString *key, const Plan *plan)
 {
-    g_autoptr(GPtrArray) steps = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) steps = strings_new();
     for (guint i = 0; i < plan->program->len; i++) {
         json_t *json = program_step_to_json(plan_program_step(plan, i));
         g_ptr_array_add(steps, json_dumps(json, JSON_COMPACT | JSON_SORT_KEYS));
         json_decref(json);
     }
-    g_ptr_array_sort(steps, compare_texts);
+    strings_sort(steps);
     EACH (char, step, steps)
         g_string_append_printf(key, "%s\n", step);
 }
@@ -189,10 +185,10 @@ char *plan_key(const Plan *plan)
 {
     GString *key = g_string_new(NULL);
     EACH (LoopPlan, loop, plan->loops) {
-        g_autoptr(GPtrArray) steps = g_ptr_array_new_with_free_func(g_free);
+        g_autoptr(GPtrArray) steps = strings_new();
         for (guint i = 0; i < loop->steps->len; i++)
             g_ptr_array_add(steps, step_text(loop_plan_step(loop, i)));
-        g_ptr_array_sort(steps, compare_texts);
+        strings_sort(steps);
         g_autofree char *place = location_text(loop->where);
         g_string_append(key, place);
         EACH (char, step, steps)

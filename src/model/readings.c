@@ -25,6 +25,15 @@ ProbeKind probe_kind_parse(const char *name)
     return 0;
 }
 
+json_t *probe_kinds_json(unsigned kinds)
+{
+    json_t *names = json_array();
+    for (ProbeKind kind = 1; kind < PROBE_ALL; kind <<= 1)
+        if (kinds & kind)
+            json_array_append_new(names, json_string(probe_kind_name(kind)));
+    return names;
+}
+
 Readings *readings_new(void)
 {
     Readings *readings = g_new0(Readings, 1);
@@ -191,10 +200,7 @@ static json_t *reading_to_json(const Reading *reading)
 
 json_t *readings_to_json(const Readings *readings)
 {
-    json_t *kinds = json_array(), *probes = json_array();
-    for (ProbeKind kind = 1; kind < PROBE_ALL; kind <<= 1)
-        if (readings->kinds & kind)
-            json_array_append_new(kinds, json_string(probe_kind_name(kind)));
+    json_t *kinds = probe_kinds_json(readings->kinds), *probes = json_array();
     EACH (const Reading, reading, readings->probes)
         json_array_append_new(probes, reading_to_json(reading));
     return json_pack("{s:i, s:I, s:o, s:f, s:I, s:o}", "format", READINGS_FORMAT, "runs", (json_int_t)readings->runs,

@@ -51,6 +51,8 @@ typedef struct {
 // "values", "blocks", "calls", "cycles", "allocations" or "trips". The way back gives 0 for any other name.
 const char *probe_kind_name(ProbeKind kind);
 ProbeKind probe_kind_parse(const char *name);
+// An array of their names.
+json_t *probe_kinds_json(unsigned kinds);
 
 // Of no runs.
 Readings *readings_new(void);

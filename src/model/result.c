@@ -164,10 +164,7 @@ static json_t *sequential_json(const Result *result)
 {
     json_t *moves = json_array();
     EACH (const MoveVerdict, verdict, result->sequential) {
-        json_t *probes = json_array();
-        for (unsigned kind = 1; kind < PROBE_ALL; kind <<= 1)
-            if (verdict->probes & kind)
-                json_array_append_new(probes, json_string(probe_kind_name(kind)));
+        json_t *probes = probe_kinds_json(verdict->probes);
         json_array_append_new(moves, json_pack("{s:s, s:b, s:o, s:o, s:o, s:s?, s:o, s:f}", "move", verdict->move,
                                                "kept", verdict->kept, "detail", text_json(verdict->detail), "estimate",
                                                ratio_json(verdict->estimate), "measured", ratio_json(verdict->measured),

@@ -18,6 +18,22 @@ Spread spread_of(const double *values, size_t count)
     return spread;
 }
 
+Speedup speedup_pool(const Speedup *timings, unsigned count)
+{
+    Speedup sum = {0};
+    for (const Speedup *timing = timings; timing < timings + count; timing++) {
+        sum.ratio += log(timing->ratio) / count;
+        sum.low = hypot(sum.low, log(timing->ratio / timing->low) / count);
+        sum.high = hypot(sum.high, log(timing->high / timing->ratio) / count);
+        sum.baseline_seconds += timing->baseline_seconds / count;
+        sum.rounds += timing->rounds;
+    }
+    double ratio = exp(sum.ratio);
+    return (Speedup){
+        ratio,     ratio / exp(sum.low), ratio * exp(sum.high), sum.baseline_seconds, sum.baseline_seconds / ratio,
+        sum.rounds};
+}
+
 json_t *timing_number_json(double value)
 {
     return isfinite(value) ? json_real(value) : json_null();

@@ -18,6 +18,8 @@ typedef struct {
 // All zero for no values. The variance is the sample's (n - 1).
 Spread spread_of(const double *values, size_t count);
 json_t *spread_json(Spread spread);
+// The geometric mean of independent timings. Their errors add in squares.
+Speedup speedup_pool(const Speedup *timings, unsigned count);
 json_t *speedup_json(Speedup speedup);
 // A JSON number, or null for infinity and NaN, which JSON lacks.
 json_t *timing_number_json(double value);

@@ -85,23 +85,6 @@ static bool beats_original(Search *search, Candidate *candidate, guint least_rou
     return search_time(search, search_original(search), candidates, rules, PROOF_SIGNIFICANT) != NULL;
 }
 
-// The geometric mean of independent timings. Their errors add in squares.
-static Speedup pool(const Speedup *timings, guint count)
-{
-    Speedup sum = {0};
-    for (const Speedup *timing = timings; timing < timings + count; timing++) {
-        sum.ratio += log(timing->ratio) / count;
-        sum.low = hypot(sum.low, log(timing->ratio / timing->low) / count);
-        sum.high = hypot(sum.high, log(timing->high / timing->ratio) / count);
-        sum.baseline_seconds += timing->baseline_seconds / count;
-        sum.rounds += timing->rounds;
-    }
-    double ratio = exp(sum.ratio);
-    return (Speedup){
-        ratio,     ratio / exp(sum.low), ratio * exp(sum.high), sum.baseline_seconds, sum.baseline_seconds / ratio,
-        sum.rounds};
-}
-
 // The runs that chose the plan flatter it, so its speedup comes from new ones. A busy machine can keep a large gain
 // from being significant in any one attempt: it also counts if it is so in all together, or shows in each.
 static bool is_faster(Search *search, Candidate *candidate)
@@ -119,7 +102,7 @@ static bool is_faster(Search *search, Candidate *candidate)
         timings[attempt] = candidate->timing;
         least = MIN(least, candidate->timing.ratio);
     }
-    candidate->timing = pool(timings, FINAL_ATTEMPTS);
+    candidate->timing = speedup_pool(timings, FINAL_ATTEMPTS);
     return least >= 1 + GAIN_LARGE || (candidate->timing.low > 1 && candidate->timing.ratio >= 1 + GAIN_CLEAR);
 }
 
