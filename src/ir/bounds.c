@@ -45,7 +45,7 @@ static void add_fact(Known *known, const Fact *fact, bool other)
 {
     const Poly *poly = other ? known_other(known->walk, fact->poly) : fact->poly;
     GPtrArray *list = fact->kind == FACT_NONZERO ? known->nonzero : known->system;
-    if (poly && !g_ptr_array_find(list, poly, NULL)) {
+    if (poly && !list_has(list, poly)) {
         g_ptr_array_add(list, (void *)poly);
         if (fact->kind == FACT_IN_ARRAY)
             g_ptr_array_add(known->lengths, (void *)poly);
@@ -211,7 +211,7 @@ static bool is_second_best(const Known *known, const Poly *fact, AtomId atom)
 {
     const Walk *walk = known->walk;
     if (walk_find_atom(walk, atom)->kind != ATOM_REMAINDER)
-        return g_ptr_array_find(known->lengths, fact, NULL);
+        return list_has(known->lengths, fact);
     EACH_ATOM (other, fact)
         if (other != atom && walk_find_atom(walk, other)->span != SPAN_LOOP)
             return true;

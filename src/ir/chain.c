@@ -26,17 +26,15 @@ typedef struct {
     int taken_when;     // the value of the comparison for which the candidate is taken; -1 until known
 } Contest;
 
-static void refuse(Tracker *tracker, LLVMValueRef use)
+static void refuse(Tracker *tracker)
 {
-    if (tracker->chain->valid)
-        tracker->chain->use = use;
     tracker->chain->valid = false;
 }
 
-static void require_op(Tracker *tracker, ReduceOp op, LLVMValueRef use)
+static void require_op(Tracker *tracker, ReduceOp op)
 {
     if (op == REDUCE_NONE || (tracker->chain->op && tracker->chain->op != op))
-        refuse(tracker, use);
+        refuse(tracker);
     tracker->chain->op = op;
 }
 
@@ -92,7 +90,7 @@ static void follow_use(Tracker *tracker, LLVMValueRef member, LLVMValueRef user)
              LLVMIsABinaryOperator(user) || (library && library_is_pure(library)))
         list_add_once(tracker->chain->members, user);
     else
-        refuse(tracker, user);
+        refuse(tracker);
 }
 
 static ReduceOp op_of(LLVMValueRef value, unsigned accumulator)
@@ -306,7 +304,7 @@ static bool follow_short_circuit(Tracker *tracker, LLVMValueRef test)
         g_ptr_array_add(tracker->extremes, phi);
         g_ptr_array_add(tracker->extremes, from->llvm);
     }
-    require_op(tracker, REDUCE_SET, test);
+    require_op(tracker, REDUCE_SET);
     tracker->chain->constant = constant;
     list_add_once(tracker->chain->members, phi);
     return true;
@@ -367,7 +365,7 @@ static bool judge_compare(Tracker *tracker, LLVMValueRef compare)
     }
     if (contest.taken_when < 0)
         return false;
-    require_op(tracker, (greater == accumulator) == contest.taken_when ? REDUCE_MAX : REDUCE_MIN, compare);
+    require_op(tracker, (greater == accumulator) == contest.taken_when ? REDUCE_MAX : REDUCE_MIN);
     bool last_wins = strict != contest.taken_when;
     bool agrees = !tracker->has_tie_rule || tracker->chain->last_tie_wins == last_wins;
     tracker->has_tie_rule = true;
@@ -390,7 +388,7 @@ static void judge_member(Tracker *tracker, LLVMValueRef member)
         return;
     if (!LLVMIsAPHINode(member) && !LLVMIsASelectInst(member)) {
         int accumulator = accumulator_of(tracker, member);
-        require_op(tracker, accumulator < 0 ? REDUCE_NONE : op_of(member, (unsigned)accumulator), member);
+        require_op(tracker, accumulator < 0 ? REDUCE_NONE : op_of(member, (unsigned)accumulator));
         return;
     }
     bool is_phi = LLVMIsAPHINode(member);
@@ -424,14 +422,14 @@ Chain *chain_follow(Walk *walk, Site start)
             follow_use(&tracker, chain->members->pdata[i], LLVMGetUser(use));
     EACH (Value, compare, compares)
         if (chain->valid && !judge_compare(&tracker, compare))
-            refuse(&tracker, compare);
+            refuse(&tracker);
     for (guint i = 1; chain->valid && i < chain->members->len; i++) {
         judge_member(&tracker, chain->members->pdata[i]);
         if (narrows(&tracker, chain->members->pdata[i]) && chain->op && chain->op != REDUCE_SET)
-            refuse(&tracker, chain->members->pdata[i]);
+            refuse(&tracker);
     }
     if (chain->op && chain->assignments->len)
-        refuse(&tracker, chain->assignments->pdata[0]);
+        refuse(&tracker);
     return chain;
 }
 

@@ -14,7 +14,6 @@ typedef struct {
     GPtrArray *stores;      // those that put it back where it was loaded from
     GPtrArray *assignments; // members that may replace it by another value, other than a new minimum or maximum
     GPtrArray *followers;   // the phis, selects and writes that take effect exactly when a new extreme is found
-    LLVMValueRef use;       // if it is not valid, an instruction that looks at the old value; may be NULL
 } Chain;
 
 // `start` is a phi of the loop's header, or a load.

@@ -21,7 +21,7 @@ LLVMValueRef conditions_of_edge(const CfgBlock *from, const CfgBlock *to, bool *
 
 static const Poly *compared(Walk *walk, Site compare, unsigned index)
 {
-    return number_of(walk, (Site){compare.context, LLVMGetOperand(compare.value, index)});
+    return number_of(walk, site_operand(compare, index));
 }
 
 // A difference that went below zero looks huge to an unsigned comparison.
@@ -167,7 +167,7 @@ bool conditions_always_runs(const Walk *walk, Site site)
             return true;
     }
     return block && site.context->parent && dominates_all(block, site.context->cfg->blocks, true) &&
-           conditions_always_runs(walk, (Site){site.context->parent, site.context->call});
+           conditions_always_runs(walk, site_caller(site));
 }
 
 static bool has_fixed_trips(Walk *walk, Context *context, const CfgLoop *loop)

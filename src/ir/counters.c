@@ -21,8 +21,7 @@ static bool add_callees(GPtrArray *functions, LLVMBasicBlockRef block)
             continue;
         if (!callee || LLVMIsDeclaration(callee))
             return false;
-        if (!g_ptr_array_find(functions, callee, NULL))
-            g_ptr_array_add(functions, callee);
+        list_add_once(functions, callee);
     }
     return true;
 }
@@ -46,7 +45,7 @@ static bool is_counter(const CfgLoop *loop, LLVMValueRef global, GPtrArray *call
     EACH_USE (use, global) {
         LLVMValueRef user = LLVMGetUser(use);
         if (!is_plain_access(user, global) ||
-            g_ptr_array_find(callees, LLVMGetBasicBlockParent(LLVMGetInstructionParent(user)), NULL))
+            list_has(callees, LLVMGetBasicBlockParent(LLVMGetInstructionParent(user))))
             return false;
         read |= LLVMIsALoadInst(user) && cfg_loop_defines(loop, user);
     }
@@ -82,9 +81,8 @@ void counters_localize(Program *program, const CfgLoop *loop, const CfgBlock *pr
     EACH (CfgBlock, block, loop->blocks) {
         EACH_INSTRUCTION (store, block->llvm) {
             LLVMValueRef global = LLVMIsAStoreInst(store) ? LLVMIsAGlobalVariable(LLVMGetOperand(store, 1)) : NULL;
-            if (global && (value_is_integer(LLVMGetOperand(store, 0)) || value_is_pointer(LLVMGetOperand(store, 0))) &&
-                !g_ptr_array_find(globals, global, NULL))
-                g_ptr_array_add(globals, global);
+            if (global && (value_is_integer(LLVMGetOperand(store, 0)) || value_is_pointer(LLVMGetOperand(store, 0))))
+                list_add_once(globals, global);
         }
     }
     g_autoptr(GPtrArray) callees = globals->len ? find_callees(loop) : NULL;

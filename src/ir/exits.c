@@ -8,7 +8,7 @@
 enum { LONGEST_ERROR_PATH = 200, DEEPEST_ERROR_CALL = 4 };
 
 typedef struct {
-    const Program *program;
+    Program *program;
     GHashTable *after; // set of the blocks that follow the loop's usual end; may be NULL
     bool jumps;
     LLVMValueRef thrower, ender; // the first call on the way that leads to a throw, or to exit()
@@ -39,7 +39,7 @@ static bool follow_call(Departure *departure, LLVMValueRef call, LLVMValueRef vi
         if (!callee || LLVMIsDeclaration(callee) || depth > DEEPEST_ERROR_CALL)
             return false;
         Departure inner = {.program = departure->program};
-        follow(&inner, program_cfg((Program *)departure->program, callee)->blocks->pdata[0], via, depth + 1);
+        follow(&inner, program_cfg(departure->program, callee)->blocks->pdata[0], via, depth + 1);
         if (inner.jumps)
             return false;
         departure->thrower = departure->thrower ? departure->thrower : inner.thrower;
@@ -72,8 +72,8 @@ static void follow(Departure *departure, CfgBlock *start, LLVMValueRef via, int 
             departure->jumps |= !ends && LLVMIsAReturnInst(instruction);
         }
         EACH (CfgBlock, next, block->successors)
-            if (!ends && !exits_is_unwind(next) && !g_ptr_array_find(blocks, next, NULL))
-                g_ptr_array_add(blocks, next);
+            if (!ends && !exits_is_unwind(next))
+                list_add_once(blocks, next);
     }
 }
 

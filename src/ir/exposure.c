@@ -75,7 +75,7 @@ static bool passes_block(Search *search, Context *context, const CfgBlock *block
 // Whether some path reaches the end of the iteration, or of the callee, without writing the bytes.
 static bool passes_through(Search *search, Context *context)
 {
-    if (g_ptr_array_find(search->running, context, NULL))
+    if (list_has(search->running, context))
         return true;
     g_ptr_array_add(search->running, context);
     const CfgLoop *loop = context->parent ? NULL : search->walk->copy->loop;

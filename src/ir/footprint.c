@@ -65,7 +65,7 @@ static void visit_access(Round *round, Site site, LLVMValueRef pointer, LLVMValu
 
 static Site argument(Site call, int index)
 {
-    return (Site){call.context, LLVMGetOperand(call.value, (unsigned)index)};
+    return site_operand(call, (unsigned)index);
 }
 
 static Stored left_by_library(const Round *round, Site call, const LibraryCall *library, int index, gint64 size)

@@ -153,9 +153,10 @@ static GArray *distinct_touches(const Walk *walk, const Group *group)
     GArray *touches = g_array_new(FALSE, FALSE, sizeof(Touch));
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     EACH (Effect, effect, group->effects) {
-        guint class = effect->state ? 0 : pointsto_class(walk->program->pointsto, effect->touch.pointer);
-        if (!effect->state &&
-            g_hash_table_add(seen, g_strdup_printf("%u %" G_GUINT64_FORMAT " %p", class, effect->touch.bytes,
+        if (effect->state)
+            continue;
+        guint class = pointsto_class(walk->program->pointsto, effect->touch.pointer);
+        if (g_hash_table_add(seen, g_strdup_printf("%u %" G_GUINT64_FORMAT " %p", class, effect->touch.bytes,
                                                    (const void *)touch_type(walk, effect->touch))))
             g_array_append_val(touches, effect->touch);
     }
@@ -303,7 +304,6 @@ static void find_register_reduction(const Walk *walk, Group *group)
     g_ptr_array_extend(group->leads, chain->followers, NULL, NULL);
 }
 
-// Whether all that happens to the group is among `leads`; those instructions are added to `covered`.
 // The index of each indexed step on the way to what `effect` touches; NULL if one is unknown, or the array varies.
 static GPtrArray *indices_of(Walk *walk, const Effect *effect)
 {
@@ -334,6 +334,7 @@ static bool runs_beside(Walk *walk, const Group *group, const Group *leader)
     return group->effects->len > 0;
 }
 
+// Whether all that happens to the group is among the leader's `leads`; those instructions are added to `covered`.
 static bool follows(Walk *walk, const Group *group, const Group *leader, GPtrArray *covered)
 {
     bool scalar = leader->phi || group_is_fixed(leader);

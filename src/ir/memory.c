@@ -230,7 +230,7 @@ static bool was_seen_with(const GArray *sightings, const Group *group, const Gro
 // Whether an inner loop around the site can end other than by its own test.
 static bool may_be_cut_short(const Walk *walk, Site site)
 {
-    for (; site.context; site = (Site){site.context->parent, site.context->call}) {
+    for (; site.context; site = site_caller(site)) {
         const CfgLoop *top = site.context->parent ? NULL : walk->copy->loop;
         for (const CfgLoop *loop = site_block(site)->loop; loop != top; loop = loop->parent) {
             guint exits = 0;
@@ -284,9 +284,7 @@ static void note_accesses(Conclusion *conclusion, GPtrArray *accesses, const Gro
 {
     g_autoptr(GHashTable) noted = g_hash_table_new(NULL, NULL);
     EACH (Effect, effect, other->effects) {
-        Site outermost = effect->touch.site;
-        while (outermost.context && outermost.context->parent)
-            outermost = (Site){outermost.context->parent, outermost.context->call};
+        Site outermost = site_in(effect->touch.site, conclusion->walk->root);
         if (g_hash_table_add(noted, (char *)outermost.value + effect->writes))
             g_ptr_array_add(accesses, effect_access(conclusion, effect));
     }

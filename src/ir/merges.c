@@ -8,7 +8,7 @@ enum { MOST_SOURCES = 200 };
 
 static void add_operand(GArray *sources, Site site, unsigned index)
 {
-    Site source = {site.context, LLVMGetOperand(site.value, index)};
+    Site source = site_operand(site, index);
     g_array_append_val(sources, source);
 }
 

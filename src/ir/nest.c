@@ -111,12 +111,9 @@ static GArray *find_inners(Walk *walk, bool called)
 }
 
 // The block of the loop's own function that holds the effect, or the call that leads to it.
-static const CfgBlock *block_of(const Effect *effect)
+static const CfgBlock *block_of(const Walk *walk, const Effect *effect)
 {
-    Site site = effect->touch.site;
-    while (site.context->parent)
-        site = (Site){site.context->parent, site.context->call};
-    return site_block(site);
+    return site_block(site_in(effect->touch.site, walk->root));
 }
 
 static bool in_body(const Inner *inner, const CfgBlock *block)
@@ -126,7 +123,7 @@ static bool in_body(const Inner *inner, const CfgBlock *block)
 
 static Visit visit_of(const Table *table, Effect *effect)
 {
-    const CfgBlock *block = block_of(effect);
+    const CfgBlock *block = block_of(table->walk, effect);
     Visit visit = {side_of(table->walk, effect), effect->writes, effect->group, 0,
                    g_array_index(table->inners, Inner, 0).start};
     for (guint i = 0; i < table->inners->len; i++) {
@@ -387,7 +384,8 @@ static int count_jumping(const Walk *walk, const GPtrArray *groups, const Inner 
     EACH (Group, group, groups) {
         bool jumps = false;
         EACH (Effect, effect, group->effects)
-            jumps = jumps || (!effect->state && in_body(inner, block_of(effect)) && jumps_with(walk, effect, atom));
+            jumps =
+                jumps || (!effect->state && in_body(inner, block_of(walk, effect)) && jumps_with(walk, effect, atom));
         count += jumps;
     }
     return count;

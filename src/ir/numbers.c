@@ -14,7 +14,7 @@ static const Poly pending;
 
 static const Poly *operand(Walk *walk, Site site, unsigned index)
 {
-    return number_of(walk, (Site){site.context, LLVMGetOperand(site.value, index)});
+    return number_of(walk, site_operand(site, index));
 }
 
 static void add_fact(Walk *walk, Atom *atom, const Poly *poly)
@@ -256,7 +256,7 @@ static LLVMValueRef entry_for(const Walk *walk, LLVMValueRef value)
 
 static const Poly *loaded(Walk *walk, Site site)
 {
-    const GArray *places = places_of(walk, (Site){site.context, LLVMGetOperand(site.value, 0)});
+    const GArray *places = places_of(walk, site_operand(site, 0));
     if (places->len != 1 || LLVMGetVolatile(site.value))
         return NULL;
     Place place = g_array_index(places, Place, 0);

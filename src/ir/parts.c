@@ -225,7 +225,7 @@ static const Reckoning *reckoning_of(const Parts *parts, const Effect *effect)
     Context *top = effect->touch.site.context;
     while (top->parent && top->parent->parent)
         top = top->parent;
-    if (!g_ptr_array_find(parts->calls, top, NULL))
+    if (!list_has(parts->calls, top))
         return NULL;
     if (!g_hash_table_contains(parts->reckonings, effect))
         g_hash_table_insert(parts->reckonings, (gpointer)effect, reckoning_new(parts->walk, effect->touch));

@@ -39,25 +39,12 @@ static void follow(Slice *slice, Site site, bool as_number)
         g_array_append_val(slice->sources, source);
 }
 
-static Site operand(Site site, unsigned index)
-{
-    return (Site){site.context, LLVMGetOperand(site.value, index)};
-}
-
 static void follow_operands(Slice *slice, Source source, unsigned first)
 {
     LLVMValueRef value = source.site.value;
     unsigned count = ir_is_call(value) ? LLVMGetNumArgOperands(value) : (unsigned)LLVMGetNumOperands(value);
     for (unsigned i = first; i < count; i++)
-        follow(slice, operand(source.site, i), source.as_number);
-}
-
-static guint parameter_number(Site parameter)
-{
-    guint index = 0;
-    while (LLVMGetParam(parameter.context->cfg->function, index) != parameter.value)
-        index++;
-    return index;
+        follow(slice, site_operand(source.site, i), source.as_number);
 }
 
 static bool is_outermost(const Context *context)
@@ -71,10 +58,10 @@ static bool follow_callers(Slice *slice, Source source)
     const GArray *callers = source.site.context->callers;
     for (guint i = is_outermost(source.site.context); i < callers->len; i++) {
         Site call = g_array_index(callers, Site, i);
-        guint index = library_lookup_call(call.value) ? 0 : parameter_number(source.site);
+        guint index = library_lookup_call(call.value) ? 0 : value_parameter_index(source.site.value);
         if (index >= LLVMGetNumArgOperands(call.value))
             return false;
-        follow(slice, operand(call, index), source.as_number);
+        follow(slice, site_operand(call, index), source.as_number);
     }
     return true;
 }
@@ -83,7 +70,7 @@ static bool follow_results(Slice *slice, Source source)
 {
     const LibraryCall *library = library_lookup_call(source.site.value);
     if (library && (library->result == RESULT_ARGUMENT || library->result == RESULT_INSIDE)) {
-        follow(slice, operand(source.site, (unsigned)library->result_argument), source.as_number);
+        follow(slice, site_operand(source.site, (unsigned)library->result_argument), source.as_number);
         return true;
     }
     if (library && (library->meaning == MEANS_MIN || library->meaning == MEANS_MAX)) {
@@ -96,7 +83,7 @@ static bool follow_results(Slice *slice, Source source)
         EACH (CfgBlock, block, callee->cfg->blocks) {
             LLVMValueRef last = LLVMGetBasicBlockTerminator(block->llvm);
             if (LLVMIsAReturnInst(last))
-                follow(slice, operand((Site){callee, last}, 0), source.as_number);
+                follow(slice, site_operand((Site){callee, last}, 0), source.as_number);
         }
     }
     return true;
@@ -183,9 +170,9 @@ static bool reckon(Slice *slice, Reckoning *reckoning, Source source)
     LLVMValueRef value = source.site.value;
     Anchor anchor = {.pointer = value};
     if (LLVMIsAArgument(value) && is_outermost(source.site.context)) {
-        if (parameter_number(source.site) >= RECKONING_MOST_PARAMETERS)
+        if (value_parameter_index(value) >= RECKONING_MOST_PARAMETERS)
             return false;
-        reckoning->parameters |= anchor.parameter = (guint64)1 << parameter_number(source.site);
+        reckoning->parameters |= anchor.parameter = (guint64)1 << value_parameter_index(value);
     }
     if ((anchor.parameter || LLVMIsAGlobalVariable(value)) && !source.as_number)
         g_array_append_val(reckoning->anchors, anchor);
@@ -193,7 +180,7 @@ static bool reckon(Slice *slice, Reckoning *reckoning, Source source)
         return follow_callers(slice, source);
     switch (value_opcode(value)) {
     case LLVMAlloca: return true;
-    case LLVMLoad: return follow_memory(slice, reckoning, source, operand(source.site, 0), 0);
+    case LLVMLoad: return follow_memory(slice, reckoning, source, site_operand(source.site, 0), 0);
     case LLVMCall:
     case LLVMInvoke: return follow_results(slice, source);
     case LLVMPHI:
@@ -216,9 +203,9 @@ static void follow_extents(Slice *slice, Site call)
     for (unsigned i = 0; library && i < LLVMGetNumArgOperands(call.value); i++) {
         LibraryExtent extent = library_argument(library, call.value, i).extent;
         if (extent.kind == EXTENT_ARGUMENT || extent.kind == EXTENT_PRODUCT)
-            follow(slice, operand(call, (unsigned)extent.count), true);
+            follow(slice, site_operand(call, (unsigned)extent.count), true);
         if (extent.kind == EXTENT_PRODUCT)
-            follow(slice, operand(call, (unsigned)extent.factor), true);
+            follow(slice, site_operand(call, (unsigned)extent.factor), true);
     }
 }
 
@@ -259,12 +246,12 @@ static bool descend(Slice *slice, Source source, guint parameter, GPtrArray *lin
 {
     LLVMValueRef value = source.site.value;
     if (LLVMIsAArgument(value))
-        return (!is_outermost(source.site.context) || parameter_number(source.site) == parameter) &&
+        return (!is_outermost(source.site.context) || value_parameter_index(value) == parameter) &&
                follow_callers(slice, source);
     switch (value_opcode(value)) {
     case LLVMLoad: g_ptr_array_add(links, value); G_GNUC_FALLTHROUGH;
     case LLVMGetElementPtr:
-    case LLVMFreeze: follow(slice, operand(source.site, 0), false); return true;
+    case LLVMFreeze: follow(slice, site_operand(source.site, 0), false); return true;
     case LLVMPHI: follow_operands(slice, source, 0); return true;
     case LLVMSelect: follow_operands(slice, source, 1); return true;
     case LLVMCall:

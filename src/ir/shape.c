@@ -98,13 +98,6 @@ static bool is_carried(const Conclusion *conclusion, const Group *group)
     return storage && storage->role == ROLE_CARRIED;
 }
 
-static LLVMValueRef in_own_function(Site site)
-{
-    while (site.context->parent)
-        site = (Site){site.context->parent, site.context->call};
-    return site.value;
-}
-
 // Adds what the values lead to, or come from, within one iteration.
 static void close_over(const CfgLoop *loop, GHashTable *values, bool forwards)
 {
@@ -137,8 +130,9 @@ static void add_cycle(const Conclusion *conclusion, const Group *group, GHashTab
                 g_hash_table_add(before, value_incoming(group->phi, latch->llvm));
     }
     EACH (Effect, effect, group->effects) {
-        g_hash_table_add(effect->writes ? before : after, in_own_function(effect->touch.site));
-        g_hash_table_add(cycles, in_own_function(effect->touch.site));
+        LLVMValueRef instruction = site_in(effect->touch.site, conclusion->walk->root).value;
+        g_hash_table_add(effect->writes ? before : after, instruction);
+        g_hash_table_add(cycles, instruction);
     }
     close_over(loop, after, true);
     close_over(loop, before, false);

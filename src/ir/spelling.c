@@ -28,10 +28,10 @@ static char *wrapped(char *text)
 }
 
 // Takes both operands.
-static char *joined(char *left, const char *operator, char * right)
+static char *joined(char *left, const char *between, char *right)
 {
     g_autofree char *first = left, *second = right;
-    return first && second ? g_strconcat(first, operator, second, NULL) : NULL;
+    return first && second ? g_strconcat(first, between, second, NULL) : NULL;
 }
 
 static char *prefixed(const char *prefix, char *text)
@@ -295,14 +295,14 @@ static char *spell_term(const Speller *speller, Term term)
     return text;
 }
 
-// The terms of one sign, without it, joined by `operator`; empty if there are none.
-static char *spell_terms(const Speller *speller, const Poly *poly, int sign, const char *operator)
+// The terms of one sign, without it, joined by `between`; empty if there are none.
+static char *spell_terms(const Speller *speller, const Poly *poly, int sign, const char *between)
 {
     char *text = g_strdup("");
     for (guint i = 0; text && i <= poly->count; i++) {
         Term term = i < poly->count ? poly->terms[i] : (Term){.factor = poly->constant};
         if (term.factor * sign > 0)
-            text = joined(text, *text ? operator : "", spell_term(speller, term));
+            text = joined(text, *text ? between : "", spell_term(speller, term));
     }
     return text;
 }
@@ -341,7 +341,7 @@ char *spell_relation(const Speller *speller, const Poly *poly, const char *relat
 static char *spell_operand(const Speller *speller, Site site, unsigned index)
 {
     Walk *walk = speller->footprint->walk;
-    Site operand = {site.context, LLVMGetOperand(site.value, index)};
+    Site operand = site_operand(site, index);
     if (value_is_pointer(operand.value) || LLVMIsAConstant(operand.value))
         return wrapped(spell_value(speller, operand));
     return wrapped(spell_poly(speller, number_of(walk, operand)));

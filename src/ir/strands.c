@@ -33,10 +33,8 @@ struct Strands {
 // -1 if that is not known.
 static int strand_at(const Strands *strands, Site site)
 {
-    while (site.context->parent)
-        site = (Site){site.context->parent, site.context->call};
     const Walk *walk = strands->footprint->walk;
-    g_autoptr(GArray) stack = debug_stack(walk->program->module, site.value);
+    g_autoptr(GArray) stack = debug_stack(walk->program->module, site_in(site, walk->root).value);
     guint own = walk->copy->frames_above;
     int strand = own < stack->len ? extents_find(strands->extents, g_array_index(stack, Frame, own).where) : -1;
     return strand < (int)strands->extents->len ? strand : -1;

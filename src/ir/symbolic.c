@@ -153,6 +153,23 @@ CfgBlock *site_block(Site site)
     return LLVMIsAInstruction(site.value) ? cfg_block(site.context->cfg, LLVMGetInstructionParent(site.value)) : NULL;
 }
 
+Site site_operand(Site site, unsigned index)
+{
+    return (Site){site.context, LLVMGetOperand(site.value, index)};
+}
+
+Site site_caller(Site site)
+{
+    return (Site){site.context->parent, site.context->call};
+}
+
+Site site_in(Site site, const Context *context)
+{
+    while (site.context && site.context != context)
+        site = site_caller(site);
+    return site;
+}
+
 bool site_is_outside(const Walk *walk, Site site)
 {
     return LLVMIsAConstant(site.value) || (!site.context->parent && !cfg_loop_defines(walk->copy->loop, site.value));
@@ -168,7 +185,7 @@ guint site_depth(const Walk *walk, Site site)
     const CfgBlock *block = site_block(site);
     guint depth = block && block->loop ? block->loop->depth : 0;
     if (site.context->parent)
-        return depth + site_depth(walk, (Site){site.context->parent, site.context->call});
+        return depth + site_depth(walk, site_caller(site));
     return depth > walk->copy->loop->depth ? depth - walk->copy->loop->depth : 0;
 }
 
@@ -201,7 +218,7 @@ GArray *site_stack(const Walk *walk, Site site)
         }
         return own;
     }
-    GArray *stack = site_stack(walk, (Site){site.context->parent, site.context->call});
+    GArray *stack = site_stack(walk, site_caller(site));
     g_array_append_vals(stack, own->data, own->len);
     g_array_unref(own);
     return stack;

@@ -148,6 +148,11 @@ void *walk_allocate(Walk *walk, gsize bytes);
 // The contexts (Context) of the functions with bodies that a call may run, or that a library call may call back.
 const GPtrArray *walk_callees(Walk *walk, Site call);
 CfgBlock *site_block(Site site);
+Site site_operand(Site site, unsigned index);
+// The call that leads to the site's context. For the loop's own, its context is NULL.
+Site site_caller(Site site);
+// The site itself if it lies in `context`, or else the call there that leads to it. Its context is NULL if none does.
+Site site_in(Site site, const Context *context);
 // Whether the value is computed before the loop.
 bool site_is_outside(const Walk *walk, Site site);
 // Whether it is a phi of the loop's own header.

@@ -13,7 +13,7 @@ typedef struct {
 
 bool untried_ran(const LoopTrace *trace, Site site)
 {
-    for (; trace && site.context; site = (Site){site.context->parent, site.context->call})
+    for (; trace && site.context; site = site_caller(site))
         if (!trace_ran_block(trace, LLVMGetInstructionParent(site.value)))
             return false;
     return true;
@@ -23,8 +23,7 @@ bool untried_ran(const LoopTrace *trace, Site site)
 static char *avoid_case(const Speller *speller, Site choice, const CfgBlock *to)
 {
     Walk *walk = speller->footprint->walk;
-    g_autofree char *value =
-        spell_poly(speller, number_of(walk, (Site){choice.context, LLVMGetOperand(choice.value, 0)}));
+    g_autofree char *value = spell_poly(speller, number_of(walk, site_operand(choice, 0)));
     bool is_default = LLVMGetSwitchDefaultDest(choice.value) == to->llvm;
     g_autoptr(GString) text = g_string_new(NULL);
     for (unsigned i = 1; value && i < LLVMGetNumSuccessors(choice.value); i++) {

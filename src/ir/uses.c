@@ -110,8 +110,8 @@ static bool steers(LLVMValueRef reader, void *data G_GNUC_UNUSED)
                 return true;
             bool passes_on =
                 LLVMIsABinaryOperator(user) || LLVMIsACastInst(user) || LLVMIsAPHINode(user) || LLVMIsAFreezeInst(user);
-            if (passes_on && values->len < MOST_FOLLOWED && !g_ptr_array_find(values, user, NULL))
-                g_ptr_array_add(values, user);
+            if (passes_on && values->len < MOST_FOLLOWED)
+                list_add_once(values, user);
         }
     }
     return false;
@@ -131,15 +131,22 @@ static bool is_live_out(const Conclusion *conclusion, const Group *group)
                       pointsto_may_be_read, reads_later);
 }
 
+// The number of steps if none is indexed.
+static guint first_indexed_step(const Path *path)
+{
+    guint step = 0;
+    while (step < path->steps->len && !path_step(path, step)->indexed)
+        step++;
+    return step;
+}
+
 // One more than the largest first index, if that has the same form for every access and none is negative.
 static char *find_extent(const Conclusion *conclusion, const Group *group)
 {
     Walk *walk = conclusion->walk;
     Speller speller = {.footprint = conclusion->footprint};
     const Path *path = group->name->path;
-    guint step = 0;
-    while (step < path->steps->len && !path_step(path, step)->indexed)
-        step++;
+    guint step = first_indexed_step(path);
     const Poly *largest = NULL;
     if (step == path->steps->len)
         return NULL;
@@ -190,9 +197,7 @@ static void find_arrays(const Walk *walk, const Group *group, GPtrArray *arrays)
 {
     const Base *base = ((const Effect *)group->effects->pdata[0])->place.base;
     const Path *path = group->name->path;
-    guint step = 0;
-    while (step < path->steps->len && !path_step(path, step)->indexed)
-        step++;
+    guint step = first_indexed_step(path);
     if (step == path->steps->len || path_step(path, step)->kind != PATH_POINTER || base->span != SPAN_LOOP ||
         !pointsto_is_object_start(walk->program->pointsto, base->site.value))
         return;
