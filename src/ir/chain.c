@@ -18,7 +18,7 @@ typedef struct {
 
 // One `if (candidate > accumulator)`.
 typedef struct {
-    LLVMValueRef compare, candidate;
+    LLVMValueRef accumulator, candidate;
     CfgBlock *branch, *join;
     CfgBlock *sides[2]; // where false and true lead, if that is a block of their own
     GPtrArray *blocks;  // CfgBlock: those below the sides
@@ -145,6 +145,26 @@ static bool is_candidate(const Tracker *tracker, const Contest *contest, LLVMVal
            number_of(tracker->walk, (Site){context, without_widths(contest->candidate)});
 }
 
+static LLVMValueRef at_own_width(LLVMValueRef member)
+{
+    while (is_width_change(member))
+        member = LLVMGetOperand(member, 0);
+    return member;
+}
+
+// A candidate that beats an older value of the accumulator need not beat the one that it replaces.
+static bool was_compared(const Contest *contest, LLVMValueRef member)
+{
+    return at_own_width(member) == at_own_width(contest->accumulator);
+}
+
+// The same for an accumulator in memory: nothing may be stored there between its load and this store.
+static bool replaces_compared(const Tracker *tracker, const Contest *contest, const CfgBlock *block)
+{
+    return was_compared(contest, tracker->start.value) && tracker->compares->len == 1 &&
+           block->loop == site_block(tracker->start)->loop;
+}
+
 static bool set_taken_when(Contest *contest, int value)
 {
     bool agrees = value >= 0 && (contest->taken_when < 0 || contest->taken_when == value);
@@ -188,7 +208,7 @@ static bool find_join(Contest *contest)
 
 static bool take_from_store(Tracker *tracker, Contest *contest, CfgBlock *block, LLVMValueRef store)
 {
-    if (!is_candidate(tracker, contest, LLVMGetOperand(store, 0)))
+    if (!is_candidate(tracker, contest, LLVMGetOperand(store, 0)) || !replaces_compared(tracker, contest, block))
         return false;
     list_add_once(tracker->chain->stores, store);
     EACH (CfgBlock, from, contest->join->predecessors)
@@ -201,7 +221,7 @@ static bool take_from_phi(Tracker *tracker, Contest *contest, LLVMValueRef phi)
 {
     EACH (CfgBlock, from, contest->join->predecessors) {
         LLVMValueRef value = value_incoming(phi, from->llvm);
-        if (side_holding(contest, from) < 0 || list_has(tracker->chain->members, value))
+        if (side_holding(contest, from) < 0 || was_compared(contest, value))
             continue;
         if (!is_candidate(tracker, contest, value) || !set_taken_when(contest, side_holding(contest, from)))
             return false;
@@ -337,7 +357,8 @@ static bool judge_select(Tracker *tracker, Contest *contest, LLVMValueRef select
     bool when = list_has(tracker->chain->members, LLVMGetOperand(select, 2));
     g_ptr_array_add(tracker->extremes, select);
     g_ptr_array_add(tracker->extremes, select);
-    return is_candidate(tracker, contest, LLVMGetOperand(select, when ? 1 : 2)) && set_taken_when(contest, when);
+    return was_compared(contest, LLVMGetOperand(select, when ? 2 : 1)) &&
+           is_candidate(tracker, contest, LLVMGetOperand(select, when ? 1 : 2)) && set_taken_when(contest, when);
 }
 
 static bool judge_compare(Tracker *tracker, LLVMValueRef compare)
@@ -347,7 +368,7 @@ static bool judge_compare(Tracker *tracker, LLVMValueRef compare)
     if (accumulator < 0 || !value_order(compare, &greater, &strict))
         return false;
     g_autoptr(GPtrArray) blocks = g_ptr_array_new(), taking = g_ptr_array_new();
-    Contest contest = {.compare = compare,
+    Contest contest = {.accumulator = LLVMGetOperand(compare, (unsigned)accumulator),
                        .candidate = LLVMGetOperand(compare, !accumulator),
                        .blocks = blocks,
                        .taking = taking,
@@ -366,6 +387,7 @@ static bool judge_compare(Tracker *tracker, LLVMValueRef compare)
     if (contest.taken_when < 0)
         return false;
     require_op(tracker, (greater == accumulator) == contest.taken_when ? REDUCE_MAX : REDUCE_MIN);
+    tracker->chain->compares_unsigned |= LLVMIsAICmpInst(compare) && LLVMGetICmpPredicate(compare) < LLVMIntSGT;
     bool last_wins = strict != contest.taken_when;
     bool agrees = !tracker->has_tie_rule || tracker->chain->last_tie_wins == last_wins;
     tracker->has_tie_rule = true;

@@ -9,6 +9,7 @@ typedef struct {
     bool valid;             // the old value only takes part in the update, or is passed on or dropped unseen
     ReduceOp op;            // none if it is only passed on or dropped
     bool last_tie_wins;     //
+    bool compares_unsigned; //
     LLVMValueRef constant;  // REDUCE_SET: what `&&` or `||` leaves for good
     GPtrArray *members;     // the values that stand for the accumulator
     GPtrArray *stores;      // those that put it back where it was loaded from

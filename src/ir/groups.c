@@ -221,6 +221,7 @@ static void find_rivals(Walk *walk, GPtrArray *groups)
 // Another write of the group between a load and its store could be to the same element, and would be lost.
 static bool is_interrupted(const Walk *walk, const Group *group, guint load, const Chain *chain)
 {
+    bool extreme = chain->op == REDUCE_MIN || chain->op == REDUCE_MAX;
     guint stores = 0;
     for (guint i = load + 1; i < group->effects->len && stores < chain->stores->len; i++) {
         const Effect *effect = group->effects->pdata[i], *own = group->effects->pdata[load];
@@ -229,10 +230,19 @@ static bool is_interrupted(const Walk *walk, const Group *group, guint load, con
         if (list_has(chain->stores, effect->touch.site.value))
             stores++;
         else if (effect->writes && !beside && effect->touch.site.value != own->touch.site.value &&
-                 site_block(effect->touch.site) == site_block(own->touch.site))
+                 (extreme || site_block(effect->touch.site) == site_block(own->touch.site)))
             return true;
     }
     return false;
+}
+
+// In `if (strlen(s) > longest)`, a thread's copy of an int starts at INT_MIN, which no length exceeds once converted.
+// Copies of arrays, and of a maximum with followers, start from the original's value instead.
+static bool misreads_identity(const Group *group, const Chain *chain)
+{
+    const Type *type = group->name->type;
+    return chain->op == REDUCE_MAX && chain->compares_unsigned && !chain->followers->len && type &&
+           type->kind == TYPE_INTEGER && !naming_is_unsigned(type) && group_is_fixed(group);
 }
 
 static void find_memory_reduction(Walk *walk, Group *group)
@@ -245,7 +255,8 @@ static void find_memory_reduction(Walk *walk, Group *group)
         g_autoptr(Chain) chain =
             LLVMIsALoadInst(effect->touch.site.value) ? chain_follow(walk, effect->touch.site) : NULL;
         if (!chain || !chain->valid || !chain->op || chain->op == REDUCE_SET || !chain->stores->len ||
-            (op && op != chain->op) || is_interrupted(walk, group, effect_index, chain))
+            (op && op != chain->op) || misreads_identity(group, chain) ||
+            is_interrupted(walk, group, effect_index, chain))
             return;
         op = chain->op;
         group->last_tie_wins = chain->last_tie_wins;
@@ -296,7 +307,8 @@ static LLVMValueRef sole_constant(const Chain *chain)
 static void find_register_reduction(const Walk *walk, Group *group)
 {
     const Chain *chain = group->chain;
-    if (!chain->valid || !carries_itself(walk, group) || value_is_pointer(group->phi))
+    if (!chain->valid || !carries_itself(walk, group) || value_is_pointer(group->phi) ||
+        misreads_identity(group, chain))
         return;
     group->assigned_constant = chain->op ? chain->constant : sole_constant(chain);
     group->op = group->assigned_constant ? REDUCE_SET : chain->op;

@@ -4,6 +4,8 @@
 #include "ir/induction.h"
 #include "ir/numbers.h"
 
+#include <string.h>
+
 // The way down through a type to some bytes of it.
 typedef struct {
     const Type *type;
@@ -70,6 +72,11 @@ guint64 naming_room_at(Place place, bool whole)
             room = descent.type->size - MIN(descent.offset, descent.type->size);
     } while (descend(&descent));
     return room;
+}
+
+bool naming_is_unsigned(const Type *type)
+{
+    return type->name && strstr(type->name, "unsigned");
 }
 
 void name_free(Name *name)

@@ -9,6 +9,8 @@ const Type *naming_type_in(const Type *type, guint64 offset, guint64 size, guint
 const Type *naming_type_at(Place place, guint64 size, guint64 *within);
 // The size of the array, or with `whole` of the object, that a pointer to this place stays in; 0 if unknown.
 guint64 naming_room_at(Place place, bool whole);
+// For an integer type.
+bool naming_is_unsigned(const Type *type);
 
 typedef struct {
     Path *path;

@@ -42,8 +42,7 @@ static char *prefixed(const char *prefix, char *text)
 // Unsigned arithmetic would wrap, and a scoped enumeration does not convert by itself.
 static char *as_signed(char *text, const Type *type)
 {
-    bool is_unsigned =
-        type && type->kind == TYPE_INTEGER && type->size >= 4 && type->name && strstr(type->name, "unsigned");
+    bool is_unsigned = type && type->kind == TYPE_INTEGER && type->size >= 4 && naming_is_unsigned(type);
     return is_unsigned || (type && type->kind == TYPE_ENUM) ? prefixed("(long)", text) : text;
 }
 
