@@ -1,6 +1,10 @@
 #include "ir/exposure.h"
 
 #include "base/each.h"
+#include "ir/debug.h"
+#include "ir/places.h"
+
+#include <llvm-c/DebugInfo.h>
 
 enum { MOST_CELLS = 100 };
 
@@ -14,26 +18,65 @@ typedef struct {
     GPtrArray *running; // Context
 } Search;
 
-// These members of a container make its old contents irrelevant, though they look at its pointers to do so.
-static bool empties(const Walk *walk, const Effect *effect)
+// The library's function that the project's own code called on the way to the site; NULL if there is none.
+static const char *library_entry(const Walk *walk, Site site)
 {
-    static const char *const names[] = {"clear", "assign", "operator=", NULL};
-    g_autoptr(GArray) stack = site_stack(walk, effect->touch.site);
+    g_autoptr(GArray) stack = site_stack(walk, site);
     guint library = stack->len;
     while (library > 0 && !location_in_project(g_array_index(stack, Frame, library - 1).where))
         library--;
-    const char *function = library < stack->len ? g_array_index(stack, Frame, library).function : NULL;
+    return library < stack->len ? g_array_index(stack, Frame, library).function : NULL;
+}
+
+// Whether the instruction is the debug record of `this` in a function that the project's own code called.
+static bool records_receiver(const Walk *walk, Site site, const char *function)
+{
+    const IrModule *module = walk->program->module;
+    LLVMMetadataRef place = LLVMInstructionGetDebugLoc(site.value);
+    if (!ir_calls(site.value, "llvm.dbg.value") || debug_place_function(module, place) != function ||
+        types_local(walk->program->types, LLVMValueAsMetadata(LLVMGetOperand(site.value, 1)))->kind != ROOT_THIS)
+        return false;
+    LLVMMetadataRef call = LLVMDILocationGetInlinedAt(place);
+    if (!call && site.context->parent)
+        call = LLVMInstructionGetDebugLoc(site.context->call);
+    return location_in_project(debug_place_location(module, call));
+}
+
+// The places of the object that this member function, which the site lies in, was called on. NULL if they are unknown.
+static const GArray *find_receiver(Walk *walk, Site site, const char *function)
+{
+    for (; site.context; site = site_caller(site)) {
+        for (const CfgBlock *block = site_block(site); block; block = block->dominator) {
+            LLVMValueRef at = block == site_block(site) ? site.value : LLVMGetLastInstruction(block->llvm);
+            while (at && !records_receiver(walk, (Site){site.context, at}, function))
+                at = LLVMGetPreviousInstruction(at);
+            if (!at)
+                continue;
+            LLVMValueRef object = LLVMIsAValueAsMetadata(LLVMGetOperand(at, 0));
+            return object ? places_of(walk, (Site){site.context, LLVMGetOperand(object, 0)}) : NULL;
+        }
+    }
+    return NULL;
+}
+
+// These members of a container make its old contents irrelevant, though they look at its pointers to do so. They also
+// write to the right side of `a = std::move(b)`, whose contents do matter.
+static bool empties(const Search *search, const Effect *effect)
+{
+    static const char *const names[] = {"clear", "assign", "operator=", NULL};
+    const char *function = library_entry(search->walk, effect->touch.site);
     if (!function || !g_strv_contains(names, function))
         return false;
-    // The right side of an assignment is read in the same call; a group that is written there is the left one.
-    EACH (Effect, other, effect->group->effects) {
-        g_autoptr(GArray) own = other->writes ? site_stack(walk, other->touch.site) : NULL;
-        if (own && own->len > library &&
-            location_equal(g_array_index(own, Frame, library - 1).where,
-                           g_array_index(stack, Frame, library - 1).where))
-            return true;
-    }
-    return false;
+    const GArray *places = find_receiver(search->walk, effect->touch.site, function);
+    const Place *object = places && places->len == 1 ? &g_array_index(places, Place, 0) : NULL;
+    return object && object->base == effect->place.base &&
+           object->offset == poly_constant(search->walk->algebra, search->offset);
+}
+
+static bool overlaps(const Search *search, const Effect *effect)
+{
+    gint64 start = effect->place.offset->constant;
+    return start < search->offset + search->size && search->offset < start + effect->size;
 }
 
 // Returns whether the instruction writes all the bytes.
@@ -44,11 +87,11 @@ static bool visit_effects(Search *search, Site site)
     for (guint i = 0; effects && i < effects->len; i++) {
         const Effect *effect = effects->pdata[i];
         gint64 start = effect->place.offset->constant, end = start + effect->size;
-        if (effect->touch.site.context != site.context)
+        if (effect->touch.site.context != site.context || !overlaps(search, effect))
             continue;
-        if (search->container && empties(search->walk, effect))
+        if (search->container && empties(search, effect))
             return true;
-        if (search->container || (!effect->writes && start < search->offset + search->size && search->offset < end))
+        if (search->container || !effect->writes)
             search->exposed = true;
         covers |= effect->writes && !effect->partial && start <= search->offset && search->offset + search->size <= end;
     }
@@ -103,13 +146,30 @@ static int compare_offsets(const void *a, const void *b)
     return (*(const gint64 *)a > *(const gint64 *)b) - (*(const gint64 *)a < *(const gint64 *)b);
 }
 
-static bool is_written_at(const Group *group, gint64 offset)
+// Bytes that nothing writes keep their first value. A container that is only read may still have its elements written.
+static bool may_change(const Group *group, const Search *search)
 {
     EACH (Effect, effect, group->effects)
-        if (effect->writes && effect->place.offset->constant <= offset &&
-            offset < effect->place.offset->constant + effect->size)
+        if ((effect->writes || search->container) && overlaps(search, effect))
             return true;
     return false;
+}
+
+// The offsets (gint64) at which accesses begin and end, in order. A container counts as a whole.
+static GArray *find_cuts(const Group *group, bool container)
+{
+    GArray *cuts = g_array_new(FALSE, FALSE, sizeof(gint64));
+    EACH (Effect, effect, group->effects) {
+        guint64 within = 0;
+        if (container)
+            naming_type_at(effect->place, 1, &within);
+        gint64 start = effect->place.offset->constant - (gint64)within;
+        gint64 ends[] = {start,
+                         start + (container ? MAX((gint64)group->name->type->size, effect->size) : effect->size)};
+        g_array_append_vals(cuts, ends, 2);
+    }
+    g_array_sort(cuts, compare_offsets);
+    return cuts;
 }
 
 Exposure exposure_of(Walk *walk, const Group *group)
@@ -117,24 +177,21 @@ Exposure exposure_of(Walk *walk, const Group *group)
     if (!group_is_fixed(group))
         return (Exposure){0};
     g_autoptr(GHashTable) effects = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
-    g_autoptr(GArray) cuts = g_array_new(FALSE, FALSE, sizeof(gint64));
     EACH (Effect, effect, group->effects) {
         if (!g_hash_table_contains(effects, effect->touch.site.value))
             g_hash_table_insert(effects, effect->touch.site.value, g_ptr_array_new());
         g_ptr_array_add(g_hash_table_lookup(effects, effect->touch.site.value), effect);
-        gint64 ends[] = {effect->place.offset->constant, effect->place.offset->constant + effect->size};
-        g_array_append_vals(cuts, ends, 2);
     }
-    g_array_sort(cuts, compare_offsets);
     g_autoptr(GPtrArray) running = g_ptr_array_new();
     Search search = {
         .walk = walk, .effects = effects, .running = running, .container = type_is_container(group->name->type)};
+    g_autoptr(GArray) cuts = find_cuts(group, search.container);
     bool always = true;
-    // Between two cuts, every access covers all bytes or none. Bytes that nothing writes keep their first value.
-    for (guint i = 1, cells = 0; i < cuts->len && !search.exposed && !(search.container && cells); i++) {
+    // Between two cuts, every access covers all bytes or none, or they are one container.
+    for (guint i = 1, cells = 0; i < cuts->len && !search.exposed; i++) {
         search.offset = g_array_index(cuts, gint64, i - 1);
         search.size = g_array_index(cuts, gint64, i) - search.offset;
-        if (!search.size || !is_written_at(group, search.offset))
+        if (!search.size || !may_change(group, &search))
             continue;
         always &= !passes_through(&search, walk->root);
         search.exposed |= ++cells > MOST_CELLS;
