@@ -68,6 +68,17 @@ static bool walks_a_list(Walk *walk, const Base *base)
     return true;
 }
 
+// `p[k].value` has the same field as `p->value`, but lies in another node.
+static bool stays_in_node(Place place)
+{
+    gint64 size = place.base->type ? (gint64)place.base->type->size : 0;
+    for (guint i = 0; i < place.offset->count; i++)
+        if (ABS(place.offset->terms[i].factor) >= size)
+            return false;
+    return place.field >= 0 && MAX(place.field, place.offset->constant) < size &&
+           place.field - place.offset->constant < size;
+}
+
 // Many accesses differ only by a constant, so the answer for each difference is kept.
 static Conflict compare_offsets(Walk *walk, Side a, Side b)
 {
@@ -123,8 +134,7 @@ Conflict conflict_between(Walk *walk, Side a, Side b)
     const Base *first = a.place.base, *second = b.place.base;
     if (conflict_ruled_out(walk, a, b))
         return CONFLICT_NONE;
-    if (first == second && walks_a_list(walk, first) && first->type &&
-        MAX(a.place.field, b.place.field) < (gint64)first->type->size)
+    if (first == second && walks_a_list(walk, first) && stays_in_node(a.place) && stays_in_node(b.place))
         return CONFLICT_NONE;
     if (conflict_headers_own(walk, a, b) && conflict_between(walk, side_header(a), side_header(b)) == CONFLICT_NONE)
         return CONFLICT_NONE;
