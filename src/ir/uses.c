@@ -16,14 +16,25 @@ typedef struct {
     bool any;
 } Readers;
 
+// A function's only use may also be its entry in a table, through which any code can call it.
+static bool has_no_other_caller(const Context *context)
+{
+    for (; context->parent; context = context->parent) {
+        LLVMUseRef use = LLVMGetFirstUse(context->cfg->function);
+        if (!use || LLVMGetNextUse(use) || LLVMGetUser(use) != context->call)
+            return false;
+    }
+    return true;
+}
+
+// Whether the instruction runs only as a part of the loop.
 static bool is_own(const Walk *walk, LLVMValueRef instruction)
 {
     LLVMValueRef function = LLVMGetBasicBlockParent(LLVMGetInstructionParent(instruction));
     EACH (Context, context, walk->contexts) {
-        LLVMUseRef use = LLVMGetFirstUse(function);
         if (context->cfg->function != function)
             continue;
-        if (context->parent ? use && !LLVMGetNextUse(use) : cfg_loop_defines(walk->copy->loop, instruction))
+        if (context->parent ? has_no_other_caller(context) : cfg_loop_defines(walk->copy->loop, instruction))
             return true;
     }
     return false;
