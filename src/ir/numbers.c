@@ -101,6 +101,12 @@ const Poly *number_product(Walk *walk, const Poly *a, const Poly *b)
     return poly_multiply(walk->algebra, sides[0], sides[1]);
 }
 
+static bool is_unsigned_division(Site site)
+{
+    LLVMOpcode opcode = site.value ? value_opcode(site.value) : 0;
+    return opcode == LLVMUDiv || opcode == LLVMURem || opcode == LLVMLShr;
+}
+
 static const Poly *divided(Walk *walk, Site site, const Poly *left, const Poly *right, bool remainder)
 {
     Algebra *algebra = walk->algebra;
@@ -114,8 +120,11 @@ static const Poly *divided(Walk *walk, Site site, const Poly *left, const Poly *
         return remainder ? poly_constant(algebra, 0) : exact;
     bool fresh;
     const Poly *operands[3] = {left, right};
-    Atom *quotient = operation(walk, site, ATOM_QUOTIENT, 0, operands, true, &fresh);
-    Atom *rest = operation(walk, site, ATOM_REMAINDER, 0, operands, false, NULL);
+    // Data may be negative, as in `key[i] % size`, and a guard must then convert it as the program does.
+    unsigned width = is_unsigned_division(site) && walk_summary(walk, left).loaded ? value_width(site.value) : 0;
+    Atom *quotient = operation(walk, site, ATOM_QUOTIENT, width, operands, true, &fresh);
+    Atom *rest = operation(walk, site, ATOM_REMAINDER, width, operands, false, NULL);
+    quotient->unsigned_width = rest->unsigned_width = width;
     if (fresh) {
         const Poly *q = poly_of(walk, quotient), *r = poly_of(walk, rest), *most = poly_shift(algebra, right, -1);
         // C rounds towards zero, so only a dividend that cannot be negative bounds the remainder by zero.
@@ -326,6 +335,27 @@ static const Poly *called(Walk *walk, Site site)
     return opaque_operation(walk, site, LLVMGetNumArgOperands(site.value), (gintptr)ir_callee(site.value));
 }
 
+const Type *number_declared_type(Walk *walk, const Poly *poly)
+{
+    const Atom *atom = poly->count ? walk_find_atom(walk, poly->terms[0].atoms[0]) : NULL;
+    if (!atom || poly != poly_of(walk, atom) || atom->kind != ATOM_VALUE || !atom->site.value)
+        return NULL;
+    const Cell *cell = g_hash_table_lookup(walk->copy->cells, atom->site.value);
+    const Type *type = cell ? naming_type_in(cell->variable->type, cell->offset, cell->size, NULL) : NULL;
+    if (LLVMIsALoadInst(atom->site.value) && !site_is_outside(walk, atom->site)) {
+        const GArray *places = places_of(walk, site_operand(atom->site, 0));
+        type = places->len == 1 ? naming_type_at(g_array_index(places, Place, 0), 1, NULL) : NULL;
+    }
+    return type && type->kind == TYPE_INTEGER ? type : NULL;
+}
+
+// `(signed char)byte` leaves no instruction of its own, but is not the byte's value.
+static bool extends_own_sign(Walk *walk, const Poly *narrow, unsigned width)
+{
+    const Type *type = width < 32 ? number_declared_type(walk, narrow) : NULL;
+    return width > 1 && !(type && type->size * 8 == width && naming_is_unsigned(type));
+}
+
 static const Poly *arithmetic(Walk *walk, Site site)
 {
     Algebra *algebra = walk->algebra;
@@ -355,7 +385,7 @@ static const Poly *arithmetic(Walk *walk, Site site)
     case LLVMSDiv:
     case LLVMSRem: return divided(walk, site, left, right, opcode == LLVMSRem || opcode == LLVMURem);
     case LLVMZExt: return value_width(LLVMGetOperand(site.value, 0)) >= 32 ? left : NULL;
-    case LLVMSExt: return value_width(LLVMGetOperand(site.value, 0)) > 1 ? left : NULL;
+    case LLVMSExt: return extends_own_sign(walk, left, value_width(LLVMGetOperand(site.value, 0))) ? left : NULL;
     case LLVMTrunc:
     case LLVMPtrToInt: return left;
     default: return NULL;

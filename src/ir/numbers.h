@@ -13,6 +13,8 @@ const Poly *number_count(Walk *walk, Site site, int variant, const Poly *limit);
 const Poly *number_product(Walk *walk, const Poly *a, const Poly *b);
 // Rounds towards zero; NULL for a divisor that is a constant below 1.
 const Poly *number_quotient(Walk *walk, const Poly *left, const Poly *right);
+// The integer type of the variable or element that the polynomial is; NULL if it is anything else.
+const Type *number_declared_type(Walk *walk, const Poly *poly);
 
 // The number of the current iteration of the loop whose header holds `phi`.
 const Poly *number_iteration(Walk *walk, Site phi);

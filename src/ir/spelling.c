@@ -46,6 +46,15 @@ static char *as_signed(char *text, const Type *type)
     return is_unsigned || (type && type->kind == TYPE_ENUM) ? prefixed("(long)", text) : text;
 }
 
+static char *as_unsigned(char *text, unsigned width)
+{
+    return prefixed(width > 32   ? "(unsigned long)"
+                    : width > 16 ? "(unsigned)"
+                    : width > 8  ? "(unsigned short)"
+                                 : "(unsigned char)",
+                    text);
+}
+
 static bool is_visible(const Walk *walk, const Path *path)
 {
     const IrModule *module = walk->program->module;
@@ -232,6 +241,16 @@ static bool may_divide(const Speller *speller, const Atom *atom)
            conditions_always_runs(speller->footprint->walk, atom->site);
 }
 
+static char *spell_division(const Speller *speller, const Atom *atom)
+{
+    if (!may_divide(speller, atom))
+        return NULL;
+    char *left = spell_poly(speller, atom->left), *right = wrapped(spell_poly(speller, atom->right));
+    left = atom->unsigned_width ? as_unsigned(left, atom->unsigned_width) : wrapped(left);
+    char *text = joined(left, atom->kind == ATOM_QUOTIENT ? " / " : " % ", right);
+    return atom->unsigned_width ? prefixed("(long)", text) : wrapped(text);
+}
+
 static char *spell_atom(const Speller *speller, const Atom *atom)
 {
     const Walk *walk = speller->footprint->walk;
@@ -245,11 +264,7 @@ static char *spell_atom(const Speller *speller, const Atom *atom)
     case ATOM_VALUE: return atom->site.value ? wrapped(spell_value(speller, atom->site)) : NULL;
     case ATOM_GROUP: return wrapped(spell_poly(speller, atom->left));
     case ATOM_QUOTIENT:
-    case ATOM_REMAINDER:
-        if (!may_divide(speller, atom))
-            return NULL;
-        return wrapped(joined(wrapped(spell_poly(speller, atom->left)), atom->kind == ATOM_QUOTIENT ? " / " : " % ",
-                              wrapped(spell_poly(speller, atom->right))));
+    case ATOM_REMAINDER: return spell_division(speller, atom);
     case ATOM_SIZE: return prefixed("(long)", member_call(spell_origin(speller, atom->base, &type), "size()"));
     case ATOM_ADDRESS: return prefixed("(long)", spell_base(speller, atom->base, &unit));
     default: return NULL;
@@ -346,6 +361,21 @@ static char *spell_operand(const Speller *speller, Site site, unsigned index)
     return wrapped(spell_poly(speller, number_of(walk, operand)));
 }
 
+// An operand that the instruction takes as signed or as unsigned. A cast between the two leaves no instruction.
+static char *spell_taken_as(const Speller *speller, Site site, unsigned index, bool is_signed)
+{
+    Walk *walk = speller->footprint->walk;
+    Site operand = site_operand(site, index);
+    char *text = spell_operand(speller, site, index);
+    unsigned width = value_width(operand.value);
+    const Type *type = width && width <= 32 ? number_declared_type(walk, number_of(walk, operand)) : NULL;
+    if (!type || type->size * 8 != width || naming_is_unsigned(type) != is_signed)
+        return text;
+    if (!is_signed)
+        return as_unsigned(text, width);
+    return prefixed(width > 16 ? "(int)" : width > 8 ? "(short)" : "(signed char)", text);
+}
+
 static const char *comparison_text(LLVMValueRef compare, bool holds)
 {
     static const char *const texts[][2] = {{" != ", " == "}, {" == ", " != "}, {" <= ", " > "},
@@ -365,6 +395,15 @@ static const char *comparison_text(LLVMValueRef compare, bool holds)
     }
 }
 
+// A negative constant may be a large unsigned one. -1 is left plain, unless the `other` operand had to be widened.
+static bool may_mean_unsigned(Site compare, unsigned index, const char *other)
+{
+    LLVMValueRef operand = LLVMGetOperand(compare.value, index);
+    gint64 constant;
+    return value_constant(operand, &constant) &&
+           (constant < -1 || (constant == -1 && value_width(operand) <= 32 && other && strstr(other, "(long)")));
+}
+
 char *spell_condition(const Speller *speller, Site site, bool holds)
 {
     if (!LLVMIsACmpInst(site.value)) {
@@ -374,23 +413,16 @@ char *spell_condition(const Speller *speller, Site site, bool holds)
     const char *operator= comparison_text(site.value, holds);
     if (!operator) // with NaN, "not less" is not "at least"
         return holds ? NULL : prefixed("!", spell_condition(speller, site, true));
-    char *left = spell_operand(speller, site, 0);
     LLVMIntPredicate predicate = LLVMIsAICmpInst(site.value) ? LLVMGetICmpPredicate(site.value) : LLVMIntSLT;
+    if (predicate >= LLVMIntSGT)
+        return joined(spell_taken_as(speller, site, 0, true), operator, spell_taken_as(speller, site, 1, true));
+    char *left = spell_operand(speller, site, 0);
     if (predicate <= LLVMIntNE && LLVMIsNull(LLVMGetOperand(site.value, 1)))
         return (predicate == LLVMIntNE) == holds ? left : prefixed("!", left);
     char *right = spell_operand(speller, site, 1);
-    gint64 constant = 0;
     unsigned width = value_width(LLVMGetOperand(site.value, 0));
-    // A negative constant may be a large unsigned one.
-    bool is_unsigned = predicate > LLVMIntNE && predicate < LLVMIntSGT;
-    if (width && (is_unsigned || (predicate <= LLVMIntNE && value_constant(LLVMGetOperand(site.value, 1), &constant) &&
-                                  constant < -1))) {
-        const char *cast = width > 32   ? "(unsigned long)"
-                           : width > 16 ? "(unsigned)"
-                           : width > 8  ? "(unsigned short)"
-                                        : "(unsigned char)";
-        return joined(prefixed(cast, left), operator, prefixed(cast, right));
-    }
+    if (width && (predicate > LLVMIntNE || may_mean_unsigned(site, 0, right) || may_mean_unsigned(site, 1, left)))
+        return joined(as_unsigned(left, width), operator, as_unsigned(right, width));
     return joined(left, operator, right);
 }
 
@@ -426,12 +458,13 @@ static char *spell_operation(const Speller *speller, Site site)
     if (opcode <= LLVMFreeze && operators[opcode] &&
         value_width(site.value) == (opcode == LLVMShl || opcode == LLVMAShr ? 32 : value_width(site.value)))
         return joined(spell_operand(speller, site, 0), operators[opcode], spell_operand(speller, site, 1));
-    // Widening keeps the value that the source's own type gives; a bool is stored as a byte.
     bool widens = (opcode == LLVMZExt || opcode == LLVMSExt) &&
                   (value_width(LLVMGetOperand(site.value, 0)) == 1 ? opcode == LLVMZExt
                                                                    : !LLVMIsACastInst(LLVMGetOperand(site.value, 0)));
-    bool to_bool = opcode == LLVMTrunc && value_width(site.value) == 1;
-    return widens || to_bool || opcode == LLVMFPExt ? spell_operand(speller, site, 0) : NULL;
+    bool to_bool = opcode == LLVMTrunc && value_width(site.value) == 1; // a bool is stored as a byte
+    if (widens)
+        return spell_taken_as(speller, site, 0, opcode == LLVMSExt);
+    return to_bool || opcode == LLVMFPExt ? spell_operand(speller, site, 0) : NULL;
 }
 
 static char *spell_value(const Speller *speller, Site site)

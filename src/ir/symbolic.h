@@ -117,6 +117,7 @@ typedef struct {
     bool counts;    // a loop around this one changes it, so it is an index rather than a stride
     bool steps;     // a loop's counter advances by it, so it is a stride within a dimension
     const Fact *facts;
+    unsigned unsigned_width; // QUOTIENT and REMAINDER: the bits of an unsigned division of data; else 0
 } Atom;
 
 // Marks the same atom in another iteration.
