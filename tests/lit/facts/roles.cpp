@@ -132,7 +132,7 @@ again: // jump
 // CHECK-NEXT: storage: best=reduction(max) i=counter where=follower{{$}}
 // CHECK-LABEL: {{^}}runner_up:
 // CHECK-SAME: ordered
-// CHECK-NEXT: storage: best=carried i=counter second=scratch{{$}}
+// CHECK-NEXT: storage: best=carried i=counter second=scratch+live{{$}}
 // CHECK: reason: this reads `best`, and line {{[0-9]+}} wrote it in an earlier iteration
 // CHECK-LABEL: {{^}}saturating:
 // CHECK-SAME: ordered
@@ -146,7 +146,7 @@ again: // jump
 // CHECK-NEXT: storage: i=counter z[]=reduction(+){{$}}
 // CHECK-LABEL: {{^}}cleared:
 // CHECK-SAME: map proven
-// CHECK-NEXT: storage: factors=scratch factors[]=scratch i=counter w[]=disjoint{{$}}
+// CHECK-NEXT: storage: factors=scratch+live factors[]=scratch i=counter w[]=disjoint{{$}}
 // CHECK-LABEL: {{^}}virtual_call:
 // CHECK-SAME: reduce proven
 // CHECK-NEXT: storage: area=reduction(+){{$}}

@@ -9,7 +9,7 @@ import sys
 
 def describe(storage):
     role = storage["role"] + (f"({storage['op']})" if storage["role"] == "reduction" else "")
-    return f"{storage['name']}={role}" + ("+live" if storage.get("live_out") and role == "scratch" else "")
+    return f"{storage['name']}={role}" + ("+live" if "live_out" in storage["flags"] and role == "scratch" else "")
 
 
 heddle, source, *options = sys.argv[1:]
