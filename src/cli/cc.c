@@ -81,18 +81,6 @@ static char *scratch_file(Driver *driver, guint unit, const char *suffix, GError
     return g_strdup_printf("%s/%u%s", driver->scratch, unit, suffix);
 }
 
-// Empty if clang cannot read it; the real compiler will then say why, or do better.
-static GString *preprocess(const Unit *unit, GError **error)
-{
-    g_autoptr(GPtrArray) argv = strings_new();
-    strings_add(argv, HEDDLE_CLANG);
-    flags_add_for_clang(argv, unit);
-    flags_add_with(argv, unit->flags, FLAG_OPENMP | FLAG_SPEED);
-    strings_add_all(argv, ARGV("-E", unit->spelling));
-    g_autoptr(ProcessResult) result = process_run(&(Process){.argv = strings_vector(argv)}, error);
-    return result ? g_string_new(result->out->str) : NULL;
-}
-
 static GPtrArray *clang_command(const Driver *driver, const Unit *unit)
 {
     GPtrArray *argv = strings_new();
@@ -271,9 +259,9 @@ static void replace_source(Driver *driver, const char *source, const char *objec
 static bool take_source(Driver *driver, const SourceArgument *source, guint number, bool *done, GError **error)
 {
     Unit *unit = unit_new(driver->invocation, source);
-    g_autoptr(GString) preprocessed = preprocess(unit, error);
-    g_autoptr(GPtrArray) marks = marks_read(preprocessed ? preprocessed->str : ""), sound = g_ptr_array_new();
-    driver->has_pragmas |= preprocessed && strstr(preprocessed->str, "pragma heddle");
+    g_autofree char *preprocessed = marks_preprocess(unit, false, error);
+    g_autoptr(GPtrArray) marks = marks_read(preprocessed ? preprocessed : ""), sound = g_ptr_array_new();
+    driver->has_pragmas |= preprocessed && strstr(preprocessed, "pragma heddle");
     EACH (Mark, mark, marks) {
         if (!mark->refusal)
             g_ptr_array_add(sound, mark);
@@ -281,8 +269,7 @@ static bool take_source(Driver *driver, const SourceArgument *source, guint numb
             distillation_learn(mark->distillation, driver->counts, mark->where.file, (int)mark->ordinal);
     }
     g_autoptr(GError) failure = NULL;
-    g_autofree char *object =
-        sound->len ? compile_marked(driver, unit, number, preprocessed->str, sound, &failure) : NULL;
+    g_autofree char *object = sound->len ? compile_marked(driver, unit, number, preprocessed, sound, &failure) : NULL;
     unit_free(unit);
     if (!preprocessed || !interrupt_check(error))
         return false;

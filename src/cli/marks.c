@@ -1,6 +1,21 @@
 #include "cli/marks.h"
 
 #include "base/each.h"
+#include "base/process.h"
+#include "base/strings.h"
+#include "project/compiler.h"
+
+char *marks_preprocess(const Unit *unit, bool openmp, GError **error)
+{
+    g_autoptr(GPtrArray) argv = strings_new();
+    strings_add(argv, HEDDLE_CLANG);
+    flags_add_for_clang(argv, unit);
+    flags_add_with(argv, unit->flags, FLAG_OPENMP | FLAG_SPEED);
+    strings_add_all(argv, ARGV("-E", unit->spelling, openmp ? "-fopenmp" : NULL));
+    g_autoptr(ProcessResult) result =
+        process_run(&(Process){.argv = strings_vector(argv), .directory = unit->directory}, error);
+    return result ? g_strdup(result->out->str) : NULL;
+}
 
 // The text that the first group of `pattern` matches in `line`, or NULL.
 static char *match_group(const char *pattern, const char *line)

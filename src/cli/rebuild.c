@@ -1,9 +1,9 @@
 #include "cli/rebuild.h"
 
-#include "base/each.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/progress.h"
+#include "cli/marks.h"
 #include "cli/print.h"
 #include "cli/saved.h"
 #include "model/loop_json.h"
@@ -51,21 +51,24 @@ static bool check_parallel(const Build *build, GError **error)
     return false;
 }
 
-static bool has_marked_loop(const Project *project)
+static bool find_marks(const Project *project, bool *found, GError **error)
 {
-    EACH (const Unit, unit, project_units(project))
-        EACH (const char, name, project_unit_files(project, unit)) {
-            g_autofree char *path = g_build_filename(project_source_root(project), name, NULL);
-            g_autoptr(GBytes) text = files_read(path, NULL);
-            if (text && mentions(text, "pragma heddle parallel"))
-                return true;
-        }
-    return false;
+    const GPtrArray *units = project_units(project);
+    for (guint i = 0; i < units->len && !*found; i++) {
+        g_autofree char *preprocessed = marks_preprocess(units->pdata[i], true, error);
+        if (!preprocessed)
+            return false;
+        g_autoptr(GPtrArray) marks = marks_read(preprocessed);
+        *found = marks->len > 0;
+    }
+    return true;
 }
 
 static bool run_checks(Project *project, Checks *checks, GError **error)
 {
-    Variant with = {.openmp = OPENMP_ON, .driver = has_marked_loop(project)}, without = {.openmp = OPENMP_OFF};
+    Variant with = {.openmp = OPENMP_ON}, without = {.openmp = OPENMP_OFF};
+    if (!find_marks(project, &with.driver, error))
+        return false;
     const Build *parallel = project_build(project, &with, error);
     if (!parallel || !check_parallel(parallel, error))
         return false;
