@@ -195,7 +195,7 @@ int cli_apply(const Options *options, GError **error)
     json_auto_t *result = out ? saved_load(out, error) : NULL;
     if (!result)
         return EXIT_FAILURE;
-    g_autofree char *root = saved_relocate(result, out, json_string_value(json_object_get(result, "root")));
+    g_autofree char *root = saved_root(result, out);
     g_autoptr(GPtrArray) changes = read_changes(result, root, options->reverse, error);
     if (!changes)
         return EXIT_FAILURE;

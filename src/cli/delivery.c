@@ -26,21 +26,16 @@ static bool fail_to_write(const char *path, int number, GError **error)
     return false;
 }
 
-static bool holds(const char *directory, const char *name)
-{
-    g_autofree char *path = g_build_filename(directory, name, NULL);
-    return g_file_test(path, G_FILE_TEST_EXISTS);
-}
-
 // Where heddle has delivered nothing yet, files of these names are the user's own.
 static bool check_unclaimed(const char *out, GError **error)
 {
     json_auto_t *earlier = saved_load(out, NULL);
-    if (earlier || holds(out, "heddle.patch"))
+    g_autofree char *patch = g_build_filename(out, "heddle.patch", NULL);
+    if (earlier || g_file_test(patch, G_FILE_TEST_EXISTS))
         return true;
     for (const char *const *name = ARGV("program", "original", "result.json", "verify.json"); *name; name++) {
         g_autofree char *path = g_build_filename(out, *name, NULL);
-        if (holds(out, *name))
+        if (g_file_test(path, G_FILE_TEST_EXISTS))
             return fail_to_write(path, EEXIST, error);
     }
     return true;
@@ -63,29 +58,18 @@ bool delivery_check(const char *out, GError **error)
     return g_access(existing, W_OK | X_OK) == 0 ? check_unclaimed(out, error) : fail_to_write(out, errno, error);
 }
 
-static char *result_text(const Result *result)
-{
-    json_t *json = result_json(result);
-    char *text = json_dumps(json, RESULT_JSON_FLAGS);
-    char *line = g_strconcat(text, "\n", NULL);
-    free(text);
-    json_decref(json);
-    return line;
-}
-
 static bool stage_results(const char *staging, const Tuning *tuning, const char *name, GError **error)
 {
     g_autoptr(Listing) listing = listing_new(tuning->result->root, project_options(tuning->survey->project)->directory);
-    g_autofree char *json = result_text(tuning->result);
+    json_auto_t *json = result_json(tuning->result);
     g_autofree char *program = g_build_filename(staging, "program", NULL);
     g_autofree char *original = g_build_filename(staging, "original", NULL);
     g_autofree char *patch = g_build_filename(staging, "heddle.patch", NULL);
     g_autofree char *report = g_build_filename(staging, "report.html", NULL);
-    g_autofree char *result = g_build_filename(staging, "result.json", NULL);
     g_autofree char *page = report_page(tuning->result, listing, name);
     return files_copy(tuning_program(tuning), program, error) && files_copy(tuning_original(tuning), original, error) &&
            files_write_bytes(patch, tuning->result->patch, error) && files_write(report, page, -1, error) &&
-           files_write(result, json, -1, error);
+           saved_write(json, staging, error);
 }
 
 // Moves those of `names` that `from` has. If one fails, the others are moved back.
@@ -130,20 +114,36 @@ static bool write_build_script(const char *staging, const Result *result, GError
     return files_write_script(path, text, error);
 }
 
+// Whether the patch that is kept in `folder` may lie under that of `result`, and so be needed once that is taken back.
+static bool is_still_needed(const char *folder, const json_t *result)
+{
+    json_auto_t *kept = saved_load(folder, NULL);
+    return kept && !json_equal(json_object_get(kept, "files"), json_object_get(result, "files")) &&
+           saved_file_unlike(kept, folder, SAVED_UNPATCHED);
+}
+
+// The first of heddle-applied, heddle-applied-2 and so on that can take `result`.
+static char *choose_applied_folder(const char *out, const json_t *result)
+{
+    for (unsigned number = 1;; number++) {
+        g_autofree char *name = number == 1 ? g_strdup(APPLIED_FOLDER) : g_strdup_printf(APPLIED_FOLDER "-%u", number);
+        g_autofree char *folder = g_build_filename(out, name, NULL);
+        if (!is_still_needed(folder, result))
+            return g_steal_pointer(&name);
+    }
+}
+
 // New results must not take away the only way back from a patch that is in the user's files.
 static bool keep_applied(const char *out, const char *name, GError **error)
 {
-    g_autofree char *in_effect = saved_in_effect(out), *kept = g_build_filename(out, APPLIED_FOLDER, NULL);
+    g_autofree char *in_effect = saved_in_effect(out);
     json_auto_t *earlier = saved_load(in_effect, NULL);
     if (!earlier || !saved_is_applied(earlier, in_effect))
         return true;
-    for (const char *const *file = ARGV("heddle.patch", "result.json"); *file; file++) {
-        g_autofree char *from = g_build_filename(in_effect, *file, NULL), *to = g_build_filename(kept, *file, NULL);
-        g_autoptr(GBytes) bytes = files_read(from, error);
-        if (!bytes || !files_write_bytes(to, bytes, error))
-            return false;
-    }
-    g_autofree char *folder = g_build_filename(name, APPLIED_FOLDER, NULL), *word = strings_quote(folder);
+    g_autofree char *folder = choose_applied_folder(out, earlier), *kept = g_build_filename(out, folder, NULL);
+    if (!saved_copy(in_effect, kept, error))
+        return false;
+    g_autofree char *typed = g_build_filename(name, folder, NULL), *word = strings_quote(typed);
     progress_warn("an earlier patch is in your files; `heddle apply --reverse --out %s` takes it back", word);
     return true;
 }

@@ -59,21 +59,13 @@ static bool holds_plan(const char *out, const Plan *plan)
 // The places of the plan mean nothing in other text.
 static bool check_unpatched(const json_t *result, const char *out, GError **error)
 {
-    g_autofree char *root = saved_relocate(result, out, json_string_value(json_object_get(result, "root")));
-    const json_t *files = json_object_get(result, "files");
-    for (size_t i = 0; i < json_array_size(files); i++) {
-        const char *name = "", *before = "";
-        json_unpack(json_array_get(files, i), "{s:s, s:s}", "path", &name, "sha256", &before);
-        g_autofree char *path = g_build_filename(root, name, NULL), *digest = files_sha256(path, NULL);
-        if (g_strcmp0(digest, before) != 0) {
-            g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED,
-                        "%s has changed since heddle tuned it, so no file was touched. Take back any patch with heddle "
-                        "apply --reverse, or run heddle tune again.",
-                        name);
-            return false;
-        }
-    }
-    return true;
+    const char *changed = saved_file_unlike(result, out, SAVED_UNPATCHED);
+    if (changed)
+        g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED,
+                    "%s has changed since heddle tuned it, so no file was touched. Take back any patch with heddle "
+                    "apply --reverse, or run heddle tune again.",
+                    changed);
+    return !changed;
 }
 
 static Options *options_for_subset(const json_t *result, const char *out, const Options *overrides, GError **error)
