@@ -25,11 +25,14 @@ static const FlagRule rules[] = {
     {EXACT, FLAG_OPENMP, ARGV("-fopenmp", "-qopenmp", "-fiopenmp")},
     {PREFIX, FLAG_OPENMP, ARGV("-fopenmp=")},
     {NEXT, 0, ARGV("-include-pch", "-Xclang", "-Xpreprocessor", "-Xassembler", "-mllvm", "--param", "-target", "-B")},
+    {NEXT, 0, ARGV("-dumpbase", "-dumpdir", "-aux-info")},
+    {NEXT, FLAG_MEANING | FLAG_LINKING, ARGV("--sysroot")},
+    {NEXT, FLAG_MEANING, ARGV("-isysroot")},
     {VALUE, FLAG_MEANING | FLAG_PATH, ARGV("-I", "-iquote", "-isystem", "-idirafter", "-include", "-imacros")},
     {VALUE, FLAG_MEANING, ARGV("-D", "-U")},
     {VALUE, FLAG_LINKING | FLAG_PATH, ARGV("-L")},
     {VALUE, FLAG_LINKING, ARGV("-l")},
-    {NEXT, FLAG_LINKING, ARGV("-Xlinker", "-u", "-z", "-T")},
+    {NEXT, FLAG_LINKING, ARGV("-Xlinker", "-e", "-u", "-z", "-T")},
     {PREFIX, FLAG_LINKING, ARGV("-Wl,", "-static", "-fuse-ld=")},
     {EXACT, FLAG_LINKING, ARGV("-shared", "-rdynamic", "-pie", "-no-pie", "-nostdlib")},
     {EXACT, FLAG_MEANING | FLAG_LINKING, ARGV("-pthread", "-m32", "-m64")},
@@ -47,6 +50,19 @@ static const FlagRule rules[] = {
     {PREFIX, FLAG_SPEED, ARGV("-O", "-mtune=", "-ffp-contract=")},
     {EXACT, FLAG_SPEED,
      ARGV("-ffast-math", "-fno-math-errno", "-fno-trapping-math", "-funsafe-math-optimizations", "-funroll-loops")},
+
+    // Each of these takes back one of the others, or a part of it, and must go where that goes.
+    {PREFIX, FLAG_MEANING, ARGV("-mno-sse", "-mno-ssse", "-mno-avx512", "-mno-bmi")},
+    {EXACT, FLAG_MEANING,
+     ARGV("-mno-avx", "-mno-avx2", "-mno-fma", "-mno-popcnt", "-mno-lzcnt", "-mno-f16c", "-mno-aes", "-mno-pclmul")},
+    {EXACT, FLAG_MEANING,
+     ARGV("-fno-wrapv", "-fstrict-overflow", "-fstrict-aliasing", "-fno-signed-char", "-fno-unsigned-char",
+          "-fno-short-enums", "-fno-short-wchar", "-fno-common", "-fno-gnu89-inline", "-fno-ms-extensions", "-frtti",
+          "-fno-aligned-new", "-felide-constructors", "-fno-rounding-math", "-fhosted", "-fbuiltin", "-fno-PIC")},
+    {EXACT, FLAG_SPEED,
+     ARGV("-fno-fast-math", "-fmath-errno", "-ftrapping-math", "-fno-unsafe-math-optimizations",
+          "-fno-finite-math-only", "-fsigned-zeros", "-fno-associative-math", "-fno-reciprocal-math",
+          "-fno-unroll-loops")},
 };
 
 static const FlagRule input_rule = {EXACT, FLAG_LINKING, NULL};
@@ -155,6 +171,19 @@ char *compiler_for_cxx(const char *compiler)
             return g_regex_replace_literal(regex, compiler, -1, 0, pairs[i][1], 0, NULL);
     }
     return g_strdup(compiler);
+}
+
+GPtrArray *compiler_words(const char *command, const char *directory)
+{
+    GPtrArray *words = strings_new();
+    strings_split(words, command, "", NULL);
+    if (g_regex_match_simple("^\\S*ccache +\\w", command, 0, 0))
+        g_ptr_array_remove_index(words, 0);
+    if (strchr(words->pdata[0], '/')) {
+        g_autofree char *spelled = words->pdata[0];
+        words->pdata[0] = g_canonicalize_filename(spelled, directory);
+    }
+    return words;
 }
 
 static void source_argument_free(void *data)

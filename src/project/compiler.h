@@ -67,5 +67,8 @@ bool compiler_is_for_cxx(const char *compiler);
 // The C++ driver that goes with a C one: "g++-12" for "gcc-12". Otherwise a copy.
 char *compiler_for_cxx(const char *compiler);
 
+// The words of a valid --cc, without a ccache in front, and with a path to the compiler made absolute.
+GPtrArray *compiler_words(const char *command, const char *directory);
+
 // The files that the compiler's -M or -MM printed, as it spelled them.
 GPtrArray *compiler_parse_dependencies(const char *rule);

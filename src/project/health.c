@@ -115,12 +115,12 @@ static char *run(const Clinic *clinic, const char *const *argv, GError **error)
 
 static GPtrArray *compiler_of(const Clinic *clinic, const Probe *probe)
 {
-    GPtrArray *words = strings_new();
-    strings_split(words, probe->clang ? HEDDLE_CLANG : clinic->options->cc ? clinic->options->cc : "cc", "", NULL);
-    g_autofree char *named = words->pdata[0];
-    g_autofree char *driver = probe->source == CXX ? compiler_for_cxx(named) : g_strdup(named);
-    words->pdata[0] =
-        strchr(driver, '/') ? g_canonicalize_filename(driver, clinic->options->directory) : g_steal_pointer(&driver);
+    const char *users = clinic->options->cc ? clinic->options->cc : "cc";
+    GPtrArray *words = compiler_words(probe->clang ? HEDDLE_CLANG : users, clinic->options->directory);
+    if (probe->source == CXX) {
+        g_autofree char *named = words->pdata[0];
+        words->pdata[0] = compiler_for_cxx(named);
+    }
     return words;
 }
 

@@ -27,12 +27,9 @@ static bool check_source(const Options *options, const char *name, GError **erro
 // The command that the user would type to build the program.
 static Invocation *parse_user_command(const Options *options, GError **error)
 {
-    g_autoptr(GPtrArray) words = strings_new();
-    if (!strings_split(words, options->cc ? options->cc : "cc", "--cc", error) ||
-        !strings_split(words, options->cflags, "--cflags", error))
+    g_autoptr(GPtrArray) words = compiler_words(options->cc ? options->cc : "cc", options->directory);
+    if (!strings_split(words, options->cflags, "--cflags", error))
         return NULL;
-    if (options->cc && g_regex_match_simple("^\\S*ccache +\\w", options->cc, 0, 0))
-        g_ptr_array_remove_index(words, 0);
     EACH (const char, name, options->sources) {
         if (!check_source(options, name, error))
             return NULL;
@@ -42,10 +39,6 @@ static Invocation *parse_user_command(const Options *options, GError **error)
     }
     if (!strings_split(words, options->libs, "--libs", error))
         return NULL;
-    if (strchr(words->pdata[0], '/')) {
-        g_autofree char *spelled = words->pdata[0];
-        words->pdata[0] = g_canonicalize_filename(spelled, options->directory);
-    }
     g_autoptr(Invocation) command = invocation_parse(options->directory, words);
     if (command->sources->len > 0)
         return g_steal_pointer(&command);
