@@ -43,25 +43,25 @@ void comparison_clear(Comparison *comparison)
 }
 
 // 0 for two NaNs or equal infinities, and infinite where only one is.
-static double absolute_change(double expected, double actual)
+static long double absolute_change(long double expected, long double actual)
 {
     if (expected == actual || (isnan(expected) && isnan(actual)))
         return 0;
-    return isfinite(expected) && isfinite(actual) ? fabs(actual - expected) : INFINITY;
+    return isfinite(expected) && isfinite(actual) ? fabsl(actual - expected) : INFINITY;
 }
 
 // Zero has no scale, so a change from it counts as it is.
-static double relative_change(double expected, double actual)
+static long double relative_change(long double expected, long double actual)
 {
-    double change = absolute_change(expected, actual);
-    return expected == 0 || !isfinite(expected) ? change : change / fabs(expected);
+    long double change = absolute_change(expected, actual);
+    return expected == 0 || !isfinite(expected) ? change : change / fabsl(expected);
 }
 
 // %g drops trailing zeros, so the longer spelling shows the precision.
-static double finer_step(Token a, Token b)
+static long double finer_step(Token a, Token b)
 {
-    double first = token_step(a), second = token_step(b);
-    return first > 0 && second > 0 ? fmin(first, second) : fmax(first, second);
+    long double first = token_step(a), second = token_step(b);
+    return first > 0 && second > 0 ? fminl(first, second) : fmaxl(first, second);
 }
 
 static bool are_measurements(Token a, Token b)
@@ -76,13 +76,13 @@ bool compare_numbers(const Accuracy *accuracy, Token expected, Token actual)
                  expected.length + actual.length == 3 && token_value(expected) == 0 && token_value(actual) == 0;
     if (!zeros && !are_measurements(expected, actual))
         return false;
-    double value = token_value(expected), change = absolute_change(value, token_value(actual));
+    long double value = token_value(expected), change = absolute_change(value, token_value(actual));
     if (isinf(change))
         return false;
     if (accuracy->abs_tolerance > 0 && change <= accuracy->abs_tolerance)
         return true;
     return accuracy->tolerance > 0 &&
-           change <= fmax(accuracy->tolerance * fabs(value), STEP_SLACK * finer_step(expected, actual));
+           change <= fmaxl(accuracy->tolerance * fabsl(value), STEP_SLACK * finer_step(expected, actual));
 }
 
 typedef struct {
@@ -104,19 +104,19 @@ static void tally_difference(const Difference *difference, void *data)
             tally->first_word = difference_text(difference);
         return;
     }
-    double expected = token_value(difference->expected), actual = token_value(difference->actual);
-    double absolute = absolute_change(expected, actual), relative = relative_change(expected, actual);
+    long double expected = token_value(difference->expected), actual = token_value(difference->actual);
+    long double absolute = absolute_change(expected, actual), relative = relative_change(expected, actual);
     if (absolute > tally->accuracy->abs_tolerance)
-        tally->change_sum += relative;
+        tally->change_sum += (double)relative;
     if (compare_numbers(tally->accuracy, difference->expected, difference->actual))
         return;
     if (!tally->first_miss)
         tally->first_miss = difference_text(difference);
     bool admissible = are_measurements(difference->expected, difference->actual);
     if (admissible && expected != 0 && relative <= NARROW_RELATIVE)
-        tally->relative_needed = fmax(tally->relative_needed, relative);
+        tally->relative_needed = fmax(tally->relative_needed, (double)relative);
     else if (admissible && absolute <= NARROW_ABSOLUTE)
-        tally->absolute_needed = fmax(tally->absolute_needed, absolute);
+        tally->absolute_needed = fmax(tally->absolute_needed, (double)absolute);
     else
         tally->wide_miss = true;
 }

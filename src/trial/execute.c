@@ -9,8 +9,6 @@
 // Room for a temporary file, which the reference does not show since it is gone when the run ends.
 #define SCRATCH_FILE_BYTES ((size_t)2 << 30)
 
-enum { SHELL_SIGNAL_BASE = 128 };
-
 void execution_free(Execution *execution)
 {
     if (!execution)
@@ -73,6 +71,13 @@ static size_t output_limit(const Job *job)
     return job->output_limit ? job->output_limit : PROCESS_OUTPUT_LIMIT;
 }
 
+// A flood may have gone into files, of which the process's result knows nothing.
+static char *describe_end(const Job *job, const ProcessResult *result)
+{
+    return result->end == PROCESS_FLOODED ? g_strdup_printf("wrote more than %zu bytes", output_limit(job))
+                                          : process_describe_end(result);
+}
+
 static Execution *collect(const Job *job, const Stage *stage, ProcessResult *result, GError **error)
 {
     if (job->workload->shell && result->end == PROCESS_EXITED && is_crash_signal(result->status - SHELL_SIGNAL_BASE)) {
@@ -88,7 +93,7 @@ static Execution *collect(const Job *job, const Stage *stage, ProcessResult *res
     if (result->end == PROCESS_EXITED && !add_files(stage, output_limit(job), result, output, error))
         return NULL;
     Execution *execution = g_new(Execution, 1);
-    *execution = (Execution){result->end, process_describe_end(result), result->wall_seconds, result->cpu_seconds,
+    *execution = (Execution){result->end, describe_end(job, result), result->wall_seconds, result->cpu_seconds,
                              g_steal_pointer(&output)};
     return execution;
 }

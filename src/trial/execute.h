@@ -5,6 +5,9 @@
 #include "project/workload.h"
 #include "trial/output.h"
 
+// Exit statuses that are a shell's own.
+enum { SHELL_CANNOT_RUN = 126, SHELL_NOT_FOUND = 127, SHELL_SIGNAL_BASE = 128 };
+
 typedef struct {
     const Build *build;
     const Workload *workload;

@@ -18,8 +18,6 @@
 #define MOST_LINES_NOTED 8
 #define MOST_LINES_LISTED 1000
 
-enum { SHELL_CANNOT_RUN = 126, SHELL_NOT_FOUND = 127 };
-
 static void record_free(gpointer data)
 {
     Record *record = data;

@@ -1,6 +1,7 @@
 #include "trial/token.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 // The text that is left of a line. Looking past its end gives NUL.
@@ -139,18 +140,18 @@ static char *c_spelling(Token number)
     return g_string_free(spelling, FALSE);
 }
 
-double token_value(Token number)
+long double token_value(Token number)
 {
     g_autofree char *spelling = c_spelling(number);
-    return g_ascii_strtod(spelling, NULL);
+    return strtold(spelling, NULL);
 }
 
-double token_step(Token number)
+long double token_step(Token number)
 {
     g_autofree char *spelling = c_spelling(number);
     const char *point = strchr(spelling, '.'), *exponent = strchr(spelling, 'e');
     size_t decimals = point ? strspn(point + 1, "0123456789") : 0;
     if (decimals == 0)
         return 0;
-    return pow(10, (exponent ? g_ascii_strtod(exponent + 1, NULL) : 0) - (double)decimals);
+    return powl(10, (exponent ? g_ascii_strtod(exponent + 1, NULL) : 0) - (double)decimals);
 }

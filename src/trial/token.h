@@ -27,8 +27,9 @@ void token_split(Line line, GArray *tokens);
 
 bool token_same_text(Token a, Token b);
 
-// Of a number. Fortran's exponents (1.5D+03, 0.150-100) and thousands separators are understood.
-double token_value(Token number);
+// Of a number. Fortran's exponents (1.5D+03, 0.150-100) and thousands separators are understood. A program may
+// print a long double, and as doubles 1e-400 and 2e-400 would be equal.
+long double token_value(Token number);
 
 // One unit of the last printed decimal; 0 for a number without decimals.
-double token_step(Token number);
+long double token_step(Token number);

@@ -3,10 +3,10 @@
 #include "base/each.h"
 #include "base/files.h"
 #include "base/process.h"
+#include "base/strings.h"
+#include "trial/execute.h"
 
 #include <string.h>
-
-enum { SHELL_CANNOT_RUN = 126 };
 
 static bool save_output(const Output *output, const char *directory, GError **error)
 {
@@ -20,11 +20,25 @@ static bool save_output(const Output *output, const char *directory, GError **er
     return true;
 }
 
+// Lies deep enough that a file such as ../../out.txt stays below scratch/`name`, apart from the other run's.
+static char *directory_for(const char *scratch, const char *name, const Output *output)
+{
+    GString *path = g_string_new(NULL);
+    g_string_printf(path, "%s/%s", scratch, name);
+    guint depth = 0;
+    EACH (const Stream, stream, output->streams) {
+        g_autoptr(GPtrArray) climbs = strings_matches("\\G\\.\\./", stream->name);
+        for (; depth < climbs->len; depth++)
+            g_string_append(path, "/in");
+    }
+    return g_string_free(path, FALSE);
+}
+
 static ProcessResult *run_in(const char *scratch, const Accuracy *accuracy, const Output *expected,
                              const Output *actual, GError **error)
 {
-    g_autofree char *reference = g_build_filename(scratch, "reference", NULL);
-    g_autofree char *candidate = g_build_filename(scratch, "candidate", NULL);
+    g_autofree char *reference = directory_for(scratch, "reference", expected);
+    g_autofree char *candidate = directory_for(scratch, "candidate", actual);
     if (!save_output(expected, reference, error) || !save_output(actual, candidate, error))
         return NULL;
     bool places_arguments = g_regex_match_simple("\\$\\{?([12@*]|HEDDLE_(REFERENCE|CANDIDATE))", accuracy->check, 0, 0);
@@ -50,7 +64,7 @@ bool user_check_run(const Accuracy *accuracy, const Output *expected, const Outp
     files_remove(scratch);
     if (!result)
         return false;
-    if (result->end != PROCESS_EXITED || result->status == SHELL_CANNOT_RUN || result->status == SHELL_CANNOT_RUN + 1)
+    if (result->end != PROCESS_EXITED || result->status == SHELL_CANNOT_RUN || result->status == SHELL_NOT_FOUND)
         return process_check(result, "the --check command", error);
     if (result->status != 0) {
         const char *said = result->out->len ? result->out->str : result->err->str;

@@ -106,12 +106,12 @@ static void mask_incidental(const Difference *difference, void *probe)
 }
 
 // Whether `value`, as precise as `printed`, is `seconds` times 1 to `most`, in seconds or a decimal part of one.
-static bool is_duration(double value, Token printed, double seconds, double most)
+static bool is_duration(long double value, Token printed, double seconds, double most)
 {
-    double precision = token_step(printed) > 0 ? token_step(printed) : 1;
+    long double precision = token_step(printed) > 0 ? token_step(printed) : 1;
     for (int power = 0; power <= 9 && printed.kind != TOKEN_WORD; power += 3) {
-        double unit = seconds * pow(10, power), count = round(value / unit);
-        if (count >= 1 && count <= most && fabs(value - count * unit) <= MIN(precision + 1e-6 * unit, 2e-3 * unit))
+        long double unit = seconds * pow(10, power), count = roundl(value / unit);
+        if (count >= 1 && count <= most && fabsl(value - count * unit) <= MIN(precision + 1e-6 * unit, 2e-3 * unit))
             return true;
     }
     return false;
@@ -122,13 +122,13 @@ static void mask_date(const Difference *difference, void *probe)
 {
     bool date = label_is_date(difference->expected_line, difference->expected) &&
                 label_is_date(difference->actual_line, difference->actual);
-    double gap = token_value(difference->actual) - token_value(difference->expected);
+    long double gap = token_value(difference->actual) - token_value(difference->expected);
     mask_if(date || is_duration(gap, difference->actual, UPTIME_GAP_SECONDS, 1), probe, difference);
 }
 
 static bool is_coarse(Token token)
 {
-    double value = token.kind == TOKEN_WORD ? 1 : ABS(token_value(token));
+    long double value = token.kind == TOKEN_WORD ? 1 : ABS(token_value(token));
     return value == 0 ||
            (token.kind == TOKEN_REAL && !(value >= COARSE_STEPS * token_step(token) && value < G_MAXDOUBLE));
 }

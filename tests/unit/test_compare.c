@@ -58,6 +58,9 @@ static const Case cases[] = {
     {"", "1.0", "nan", false, NULL},
     {"tolerance=0.5", "inf", "1e+308", false, NULL},
     {"", "inf", "-inf", false, NULL},
+    {"", "p 1.234e-400", "p 1.235e-400", true, NULL},
+    {"", "p 1.234e-400", "p 5.678e-400", false, NULL},
+    {"", "1.234e+400", "1.234e+500", false, NULL},
     // Integers, hashes and text are exact.
     {"", "123456789012345678901", "123456789012345678902", false, NULL},
     {"tolerance=0.1", "count 1000", "count 1001", false, NULL},
@@ -143,6 +146,20 @@ static void test_files_and_status(void)
     g_assert_cmpstr(comparison.failure, ==, "the exit status is 3 instead of 0");
 }
 
+static void test_check_of_files_above(void)
+{
+    g_autoptr(Output) expected = printed("");
+    g_autoptr(Output) actual = printed("");
+    output_add(expected, "../../out", g_bytes_new("old", 3));
+    output_add(actual, "../../out", g_bytes_new("new", 3));
+    const char *check = "check=cmp \"$HEDDLE_REFERENCE/files/../../out\" \"$HEDDLE_CANDIDATE/files/../../out\"";
+    g_auto(Comparison) comparison = {0};
+    compare_with(check, expected, expected, &comparison);
+    g_assert_null(comparison.failure);
+    compare_with(check, expected, actual, &comparison);
+    g_assert_nonnull(comparison.failure);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -153,5 +170,6 @@ int main(int argc, char **argv)
     g_test_add_func("/compare/distortion", test_distortion);
     g_test_add_func("/compare/message", test_message);
     g_test_add_func("/compare/files-and-status", test_files_and_status);
+    g_test_add_func("/compare/check-of-files-above", test_check_of_files_above);
     return g_test_run();
 }

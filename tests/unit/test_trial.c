@@ -24,6 +24,15 @@ static void test_bad_candidates(void)
     g_assert_cmpint(fixture_try(fixture, ANSWER), ==, TRIAL_PASSED);
 }
 
+static void test_flood_into_a_file(void)
+{
+    g_autoptr(Fixture) fixture = fixture_new(ANSWER, NULL);
+    const Build *build = fixture_build(fixture, ANSWER "fprintf(fopen(\"big\", \"w\"), \"%9999999d\", 1);");
+    g_auto(Trial) trial = {0};
+    g_assert_true(trial_run(fixture->reference, build, 0, 1, &trial, NULL));
+    assert_contains(trial.failure, "it wrote more than 1048");
+}
+
 static void test_thorough_check(void)
 {
     g_autoptr(Fixture) fixture = fixture_new(ANSWER, ARGV("args", "a", "args", "b"));
@@ -185,6 +194,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_setenv("OMP_THREAD_LIMIT", "1", TRUE);
     g_test_add_func("/trial/bad-candidates", test_bad_candidates);
+    g_test_add_func("/trial/flood-into-a-file", test_flood_into_a_file);
     g_test_add_func("/trial/thorough-check", test_thorough_check);
     g_test_add_func("/trial/own-openmp", test_own_openmp);
     g_test_add_func("/trial/contest", test_contest);
