@@ -141,8 +141,9 @@ int main(int argc G_GNUC_UNUSED, char **argv)
 {
     setlocale(LC_CTYPE, "C.UTF-8"); // heddle's text is UTF-8, and GLib would otherwise print '?' for accents
     int status = run((const char *const *)argv + 1);
-    if (fflush(stdout) != 0 && status == STATUS_DONE) {
-        perror("heddle: error: cannot write the result");
+    // A long text goes past the buffer, and its failure leaves nothing to flush.
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status == STATUS_DONE) {
+        fputs("heddle: error: cannot write the result to standard output\n", stderr);
         return STATUS_FAILED;
     }
     return status;

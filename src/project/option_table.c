@@ -64,7 +64,7 @@ static bool is_command(const char *value)
 
 static bool is_regex(const char *value)
 {
-    g_autoptr(GRegex) regex = g_regex_new(value, 0, 0, NULL);
+    g_autoptr(GRegex) regex = g_regex_new(value, G_REGEX_RAW, 0, NULL); // as the output is matched, byte by byte
     return regex && *value;
 }
 

@@ -178,8 +178,8 @@ static bool read_source(Options *options, OptionScope command, const char *word,
         g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_USAGE, "unexpected argument '%s'; name one program", word);
         return false;
     }
-    g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_USAGE, "unexpected argument '%s'; the results are chosen with --out",
-                word);
+    g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_USAGE, "unexpected argument '%s'%s", word,
+                is_in_scope(option_find("out", NULL), command) ? "; the results are chosen with --out" : "");
     return false;
 }
 
@@ -237,7 +237,10 @@ Options *options_parse(OptionScope command, const char *const *arguments, GError
     json_auto_t *settings = ini_read("heddle.ini", error);
     if (!settings || !fill_in(options, settings, command, error) || !check_conflicts(options, error))
         return NULL;
-    if (command == FOR_TUNE && !check_executor(options, error))
+    // The others may yet find an executor among saved options.
+    bool complete = command & (FOR_TUNE | FOR_INSTALL | FOR_DOCTOR) ||
+                    (options->rebuild && (options->sources->len || options->build));
+    if (complete && !check_executor(options, error))
         return NULL;
     return g_steal_pointer(&options);
 }

@@ -70,11 +70,8 @@ bool stream_is_binary(const Stream *stream)
 static GPtrArray *compile_all(const GPtrArray *patterns)
 {
     GPtrArray *expressions = g_ptr_array_new_with_free_func((GDestroyNotify)g_regex_unref);
-    EACH (const char, pattern, patterns) {
-        GRegex *expression = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
-        if (expression)
-            g_ptr_array_add(expressions, expression);
-    }
+    EACH (const char, pattern, patterns)
+        g_ptr_array_add(expressions, g_regex_new(pattern, G_REGEX_RAW, 0, NULL));
     return expressions;
 }
 
