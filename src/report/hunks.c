@@ -88,7 +88,7 @@ GPtrArray *hunks_around(const GPtrArray *hunks, const char *file, unsigned first
             unsigned number = g_array_index(hunk->numbers, unsigned, line_index);
             if (hunk->file == file && number && number + 1 >= first && number <= last + 1) {
                 hunk_add(part, number, line);
-                changes |= *line != ' ';
+                changes |= *line == '+' || *line == '-';
             }
         }
         if (changes)

@@ -1,6 +1,7 @@
 // The reports and the JSON, from results made by hand.
 #include "base/files.h"
 #include "report/annotation.h"
+#include "report/hunks.h"
 #include "report/page.h"
 #include "report/scan.h"
 #include "report/summary.h"
@@ -239,6 +240,17 @@ REPORT_TEST(annotations_name_inputs_and_outputs)
 
 #define ADD(name) g_test_add("/report/" #name, Fixture, NULL, set_up, name, tear_down)
 
+static void test_blank_context_is_no_change(void)
+{
+    static const char text[] = "--- a/a.c\n+++ b/a.c\n@@ -1,5 +1,6 @@\n a\n \n b\n c\n+new\n d\n";
+    g_autoptr(GBytes) patch = g_bytes_new_static(text, strlen(text));
+    g_autoptr(GPtrArray) hunks = hunks_parse(patch);
+    g_autoptr(GPtrArray) before = hunks_around(hunks, g_intern_string("a.c"), 1, 2);
+    g_autoptr(GPtrArray) beside = hunks_around(hunks, g_intern_string("a.c"), 5, 5);
+    g_assert_cmpuint(before->len, ==, 0);
+    g_assert_cmpuint(beside->len, ==, 1);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -252,5 +264,6 @@ int main(int argc, char **argv)
     ADD(the_charts_mark_predictions_and_misses);
     ADD(sequential_moves_show_their_gain_and_their_build);
     ADD(annotations_name_inputs_and_outputs);
+    g_test_add_func("/report/blank-context-is-no-change", test_blank_context_is_no_change);
     return g_test_run();
 }
