@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/strings.h"
 #include "cli/commands.h"
+#include "cli/print.h"
 #include "cli/site_options.h"
 #include "site/agent.h"
 #include "site/api.h"
@@ -216,8 +217,7 @@ static bool list(const SiteOptions *options, const char *collection, void (*prin
     g_autofree char *route = g_strconcat("/api/", collection, NULL);
     json_auto_t *answer = client ? client_call(client, "GET", route, NULL, error) : NULL;
     if (answer && options->json) {
-        json_dumpf(answer, stdout, JSON_INDENT(2));
-        putchar('\n');
+        cli_print_json_unrounded(answer);
         return true;
     }
     EACH_JSON (item, json_object_get(answer, collection))

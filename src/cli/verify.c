@@ -64,11 +64,10 @@ static void report(const Reference *reference, const Guarantee *guarantee, const
     if (!files_write(path, text, -1, NULL))
         progress_warn("cannot write %s", path);
     progress_clear();
-    if (as_json) {
+    if (as_json)
         cli_print_json(json);
-    } else {
+    else
         print_text(guarantee, changes);
-    }
 }
 
 static bool check_nothing_to_build(const Options *options, GError **error)

@@ -222,9 +222,11 @@ static const char *differing_key(const json_t *first, const json_t *second)
 {
     const char *key;
     json_t *value;
-    json_object_foreach((json_t *)first, key,
-                        value) if (says(value, TOO_LARGE) || (!json_equal(value, json_object_get(second, key)) &&
-                                                              !says(value, OWN_OUTPUT))) return key;
+    json_object_foreach((json_t *)first, key, value)
+    {
+        if (says(value, TOO_LARGE) || (!json_equal(value, json_object_get(second, key)) && !says(value, OWN_OUTPUT)))
+            return key;
+    }
     return NULL;
 }
 

@@ -109,8 +109,11 @@ static void add_named_by_options(const Finder *finder)
     json_object_del(given, "scratch");
     const char *name;
     json_t *values;
-    json_object_foreach(given, name, values) for (size_t i = 0; i < json_array_size(values); i++)
-        add_named_by(finder, json_string_value(json_array_get(values, i)));
+    json_object_foreach(given, name, values)
+    {
+        for (size_t i = 0; i < json_array_size(values); i++)
+            add_named_by(finder, json_string_value(json_array_get(values, i)));
+    }
 }
 
 // A header that appeared beside a source file would hide the one that it includes now.

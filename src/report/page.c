@@ -181,8 +181,12 @@ static void put_setting(GString *html, const Result *result)
     html_row(html, "Project", g_strdup(result->root));
     const char *name;
     json_t *values;
-    json_object_foreach(result->options, name, values) for (size_t i = 0; i < json_array_size(values); i++) html_put(
-        html, "<dt>%s</dt><dd><code>%s</code></dd>\n", i ? "" : name, json_string_value(json_array_get(values, i)));
+    json_object_foreach(result->options, name, values)
+    {
+        for (size_t i = 0; i < json_array_size(values); i++)
+            html_put(html, "<dt>%s</dt><dd><code>%s</code></dd>\n", i ? "" : name,
+                     json_string_value(json_array_get(values, i)));
+    }
     html_put(html, "</dl>\n");
 }
 

@@ -135,8 +135,8 @@ double story_further_gain(const Result *result, const Loop *loop)
 
 static void add_once(GPtrArray *sentences, const char *sentence)
 {
-    if (sentence && !g_ptr_array_find_with_equal_func(sentences, sentence, g_str_equal, NULL))
-        g_ptr_array_add(sentences, g_strdup(sentence));
+    if (sentence && !strings_contain(sentences, sentence))
+        strings_add(sentences, sentence);
 }
 
 static void add_unlocking(GPtrArray *sentences, const Verdict *verdict, const Listing *listing)
@@ -329,8 +329,7 @@ GPtrArray *story_next_steps(const Result *result, const char *out)
         add_row(rows, "Next", g_strdup("`heddle scan` with the same options shows each reason in your source."));
         return rows;
     }
-    bool plain = strspn(out, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._-") == strlen(out);
-    g_autofree char *quoted = plain ? g_strdup(out) : g_shell_quote(out);
+    g_autofree char *quoted = strings_quote(out);
     g_autofree char *option = g_str_equal(out, "heddle-out") ? g_strdup("") : g_strconcat(" --out ", quoted, NULL);
     g_autofree char *patch = g_build_filename(out, "heddle.patch", NULL);
     g_autofree char *program = g_build_filename(out, "program", NULL);

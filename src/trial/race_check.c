@@ -3,6 +3,7 @@
 #include "base/each.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/strings.h"
 #include "model/loop_json.h"
 #include "trial/record.h"
 
@@ -25,11 +26,8 @@ void race_check_clear(RaceCheck *check)
 
 static void give_up(RaceCheck *check, const char *what, const char *message)
 {
-    g_autoptr(GRegex) telling = g_regex_new("^.*(error|fatal|cannot|undefined).*$",
-                                            G_REGEX_MULTILINE | G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    g_autofree char *line = g_regex_match(telling, message, 0, &match) ? g_match_info_fetch(match, 0)
-                                                                       : g_strndup(message, strcspn(message, "\n"));
+    g_autoptr(GPtrArray) telling = strings_matches("(?im)^.*(error|fatal|cannot|undefined).*$", message);
+    g_autofree char *line = telling->len ? g_strdup(telling->pdata[0]) : g_strndup(message, strcspn(message, "\n"));
     race_check_clear(check);
     check->outcome = RACE_CHECK_NOT_RUN;
     check->detail = g_strdup_printf("ThreadSanitizer could not check the patch: %s%s%s", what, *line ? ": " : "", line);
