@@ -61,6 +61,8 @@ static bool is_covered(const Storage *own, const Storage *other)
 static void merge_role(Storage *own, const Storage *other)
 {
     bool same = own->role == other->role && own->op == other->op && own->last_tie_wins == other->last_tie_wins;
+    if (same)
+        keep_if_equal(&own->constant, other->constant);
     if (same || (other->role == ROLE_DISJOINT && !other->ran))
         return;
     if (own->role == ROLE_REDUCTION && other->role == ROLE_DISJOINT && is_covered(own, other))
@@ -218,9 +220,11 @@ static void merge_untried_storage(Loop *loop, const Storage *other)
     if (!own)
         g_ptr_array_add(loop->storage, own = storage_copy(other));
     bool answered = other->role == ROLE_DISJOINT || own->role == other->role || own->role == ROLE_SCRATCH || !own->ran;
+    // The same text may reduce in another way in each instance of a template.
+    bool both_reduce = own->role == ROLE_REDUCTION && other->role == ROLE_REDUCTION;
     if ((!covered || !answered) && other->role == ROLE_CARRIED && other->accesses->len)
         add_untried(loop, own, other->accesses->pdata[0]);
-    else if (!covered || !answered)
+    else if (!covered || !answered || both_reduce)
         merge_role(own, other);
     merge_path(own, other);
     keep_if_equal(&own->step, other->step);
