@@ -62,6 +62,12 @@ static const Node *opening_test(const Node *function)
     return NULL;
 }
 
+// A template's parameter is fixed in each instance. A structured binding has no node of its own.
+static bool varies_with_the_call(const Decl *local)
+{
+    return local->kind != DECL_CONSTANT && (local->kind != DECL_VARIABLE || !local->node || local->node->initialized);
+}
+
 // Whether the statement gives the same result on every call, and leaves it in static variables only.
 static bool ignores_the_call(const Node *statement, const Node *function)
 {
@@ -71,11 +77,49 @@ static bool ignores_the_call(const Node *statement, const Node *function)
             node->kind == NODE_NAME && node->decl && node->decl->scope == SCOPE_LOCAL ? node->decl : NULL;
         if (node->kind == NODE_THIS || node->kind == NODE_RETURN || node->kind == NODE_GOTO)
             return false;
-        if (local && !decl_inside(local, statement) && decl_inside(local, function) &&
-            (local->kind == DECL_PARAMETER || local->node->initialized))
+        if (local && !decl_inside(local, statement) && decl_inside(local, function) && varies_with_the_call(local))
             return false;
     }
     return true;
+}
+
+// Whether it reads a static variable that `filling` also changes, and so may differ from one filling to the next.
+static bool may_evolve(const Node *value, const Node *filling)
+{
+    g_autoptr(GPtrArray) nodes = node_descendants(value);
+    EACH (Node, node, nodes) {
+        const Decl *variable = node_variable(node);
+        if (!variable || variable->scope != SCOPE_STATIC)
+            continue;
+        g_autoptr(GPtrArray) uses = node_uses(filling, variable);
+        EACH (Node, use, uses)
+            if (node_is_written(node_widen(use)))
+                return true;
+    }
+    return false;
+}
+
+// Whether `condition`, which tests a flag, is false once that has `value`. A pointer is taken to get a table.
+static bool turns_off(const Node *condition, const Node *value, const Node *filling)
+{
+    if (!value->has_value)
+        return value->type->kind == TYPE_POINTER || value->type->kind == TYPE_ARRAY || !may_evolve(value, filling);
+    if (node_is(condition, NODE_BINARY, "=="))
+        return !node_equal(node_child(condition, 1), value);
+    return (value->value != 0) == node_is(condition, NODE_UNARY, "!");
+}
+
+// The filling must turn the test off for good: `if (!ready) { ...; ready = 1; }`.
+static bool fills_once(const Node *test)
+{
+    const Node *condition = node_unwrap(node_child(test, 0)), *filling = node_child(test, 1), *setting = NULL;
+    bool wrapped = node_is(condition, NODE_UNARY, "!") || node_is(condition, NODE_BINARY, "==");
+    const Decl *flag = node_variable(wrapped ? node_child(condition, 0) : condition);
+    g_autoptr(GPtrArray) uses = flag ? node_uses(filling, flag) : g_ptr_array_new();
+    EACH (Node, use, uses)
+        setting = node_is_written(use) ? use->parent : setting;
+    return node_is(setting, NODE_ASSIGN, "=") && node_unconditional(setting, filling) &&
+           !node_mentions(node_last(setting), flag) && turns_off(condition, node_last(setting), filling);
 }
 
 static bool is_lazy_table(const Node *function, const Node *test, const GPtrArray *touched)
@@ -89,18 +133,7 @@ static bool is_lazy_table(const Node *function, const Node *test, const GPtrArra
             if (access->writes && !passes_through(access, node_child(test, 1)))
                 return false;
     }
-    // The filling must turn the test off for good: `if (!ready) { ...; ready = 1; }`.
-    const Node *condition = node_unwrap(node_child(test, 0));
-    const Node *tested = node_is(condition, NODE_UNARY, "!") || node_is(condition, NODE_BINARY, "==")
-                             ? node_child(condition, 0)
-                             : condition;
-    const Decl *flag = node_variable(node_unwrap(tested));
-    g_autoptr(GPtrArray) uses = flag ? node_uses(node_child(test, 1), flag) : g_ptr_array_new();
-    EACH (Node, use, uses)
-        if (node_is_written(use) && node_is(use->parent, NODE_ASSIGN, "=") &&
-            !node_mentions(node_last(use->parent), flag))
-            return ignores_the_call(test, function);
-    return false;
+    return fills_once(test) && ignores_the_call(test, function);
 }
 
 static void mark_cache(Loop *loop, Storage *storage)
@@ -145,7 +178,8 @@ static const Node *opening_resize(Sources *sources, const Access *access)
     const Decl *container = node_variable(node_child(node_child(call, 0), 0));
     g_autoptr(GPtrArray) uses = container ? node_uses(call->parent, container) : NULL;
     bool first = uses && node_inside(g_ptr_array_index(uses, 0), node_child(call, 0));
-    return first && !node_mentions(node_child(call, 1), container) ? call : NULL;
+    bool again = uses && uses->len > 1 && node_inside(g_ptr_array_index(uses, 1), call);
+    return first && !again ? call : NULL;
 }
 
 static bool is_used_outside(Sources *sources, const Node *resize)

@@ -143,12 +143,24 @@ static bool check_parameter(const Memo *memo, const Decl *parameter)
     return uses->len == 0;
 }
 
+// Whether `use` lies in what the call resets, as opposed to a value or a source that it is given.
+static bool is_reset_by(const Node *call, const Node *use)
+{
+    if (is_among(call->name, "clear|assign|resize|reserve|fill") && node_is(node_child(call, 0), NODE_MEMBER, NULL))
+        return node_inside(use, node_child(call, 0));
+    if (!is_among(call->name, "memset|free|fill|fill_n"))
+        return false;
+    return node_inside(use, node_child(call, 1)) ||
+           (g_str_equal(call->name, "fill") && node_inside(use, node_child(call, 2)));
+}
+
 static bool only_resets(const Node *use)
 {
     const Node *lvalue = node_widen(use), *call = node_enclosing(use, NODE_CALL);
-    return node_is_written(lvalue) || node_enclosing(use, NODE_SIZEOF) || node_enclosing(use, NODE_DELETE) ||
-           (use->parent->kind == NODE_FUNCTION) ||
-           (call && is_among(call->name, "memset|free|fill|fill_n|clear|assign|resize|reserve"));
+    if (node_is_written(lvalue))
+        return node_is(lvalue->parent, NODE_ASSIGN, "=");
+    return node_enclosing(use, NODE_SIZEOF) || node_enclosing(use, NODE_DELETE) || use->parent->kind == NODE_FUNCTION ||
+           (call && is_reset_by(call, use));
 }
 
 // The threads' copies are thrown away, so no other code may look at what the loop left.
