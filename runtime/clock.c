@@ -93,7 +93,8 @@ clock_t clock(void)
 clock_t times(struct tms *used)
 {
     clock_t ticks = uptime() / (SECOND / sysconf(_SC_CLK_TCK));
-    *used = (struct tms){.tms_utime = ticks, .tms_stime = ticks, .tms_cutime = ticks, .tms_cstime = ticks};
+    if (used) // Linux lets a caller ask for the ticks alone
+        *used = (struct tms){.tms_utime = ticks, .tms_stime = ticks, .tms_cutime = ticks, .tms_cstime = ticks};
     return ticks;
 }
 
