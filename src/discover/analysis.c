@@ -1,6 +1,7 @@
 #include "discover/analysis.h"
 
 #include "base/each.h"
+#include "base/interrupt.h"
 
 // Below this share, even a group of such loops gains nothing that could be measured.
 #define LEAST_SHARE 0.002
@@ -62,16 +63,18 @@ Analysis *analysis_new(const IrModule *module, const GPtrArray *loops, GError **
     Program *program = program_new(module, loops, error);
     if (!program)
         return NULL;
-    Analysis *analysis = g_new(Analysis, 1);
+    g_autoptr(Analysis) analysis = g_new(Analysis, 1);
     *analysis = (Analysis){program, g_ptr_array_new_with_free_func((GDestroyNotify)copy_free), NULL};
     EACH (LoopCopy, place, program->copies) {
+        if (!interrupt_check(error))
+            return NULL;
         Copy *copy = g_new0(Copy, 1);
         copy->study = study_new(program, place);
         copy->proof = study_conclude(copy->study, DETECTOR_STATIC, NULL);
         copy->needs_trace = needs_trace(copy->proof) && !is_driver(loops, copy);
         g_ptr_array_add(analysis->copies, copy);
     }
-    return analysis;
+    return g_steal_pointer(&analysis);
 }
 
 void analysis_plan_trace(const Analysis *analysis, bool all, GPtrArray *loops, GHashTable *watched)

@@ -20,7 +20,7 @@ typedef struct {
 
 // The loops (Loop, borrowed) that are worth analysing; with `all`, every one.
 GPtrArray *analysis_choose(const GPtrArray *loops, bool all);
-// `module` is as clang emitted it, and is not changed.
+// `module` is as clang emitted it, and is not changed. Ctrl-C stops it between loops.
 Analysis *analysis_new(const IrModule *module, const GPtrArray *loops, GError **error);
 void analysis_free(Analysis *analysis);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Analysis, analysis_free)

@@ -1,6 +1,7 @@
 #include "discover/discover.h"
 
 #include "base/each.h"
+#include "base/interrupt.h"
 #include "base/progress.h"
 #include "discover/analysis.h"
 #include "discover/explain.h"
@@ -118,7 +119,10 @@ GPtrArray *discover_loops(Project *project, const Reference *reference, const Di
     } else if (!request->static_only && !trace_copies(analysis, project, reference, request, error)) {
         return NULL;
     }
-    EACH (Loop, loop, chosen)
+    EACH (Loop, loop, chosen) {
+        if (!interrupt_check(error))
+            return NULL;
         conclude(loop, analysis, small ? small : analysis);
+    }
     return g_steal_pointer(&loops);
 }

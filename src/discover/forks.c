@@ -1,6 +1,7 @@
 #include "discover/forks.h"
 
 #include "base/each.h"
+#include "base/interrupt.h"
 #include "base/progress.h"
 #include "discover/fork_choice.h"
 #include "discover/fork_facts.h"
@@ -55,8 +56,11 @@ static bool bench_analyse(Bench *bench, GError **error)
         g_ptr_array_add(places, loop_new(fork->where, NULL));
     if (!(bench->program = program_new(bench->module, places, error)))
         return false;
-    EACH (ForkStudy, fork, bench->forks)
+    EACH (ForkStudy, fork, bench->forks) {
+        if (!interrupt_check(error))
+            return false;
         fork_study_analyse(fork, bench->program);
+    }
     return true;
 }
 
@@ -164,10 +168,14 @@ static bool conclude(const Bench *bench, const ForkRequest *request, const GPtrA
                 g_ptr_array_add(open, strands_copy(copy)->loop);
     TraceRequest wanted = {bench->program->module, open, watched, request->seconds, FORK_MOST_DEPTH - 1};
     g_autoptr(Trace) trace = trace_loops(request->project, request->reference, &wanted, error);
-    EACH (ForkStudy, fork, bench->forks)
-        if (trace)
-            fork_study_conclude(fork, trace, loops_find(loops, fork->where));
-    return trace != NULL;
+    if (!trace)
+        return false;
+    EACH (ForkStudy, fork, bench->forks) {
+        if (!interrupt_check(error))
+            return false;
+        fork_study_conclude(fork, trace, loops_find(loops, fork->where));
+    }
+    return true;
 }
 
 bool discover_forks(const ForkRequest *request, GPtrArray *loops, GError **error)
