@@ -156,7 +156,11 @@ void edits_after(Edits *edits, const Node *statement, const char *code)
     guint place = statement_end(statement);
     if (is_bare_body(statement))
         edits_make_room(edits, statement, true);
-    char *text = g_strconcat(file->newline, g_strchomp(lines), NULL);
+    // A directive or a comment would swallow what follows the statement on its line.
+    const Token *next = source_token_after(file, place);
+    bool swallows = next && next->span.begin < source_next_line(file, place) && !is_bare_body(statement) &&
+                    g_regex_match_simple("(^|\n)\t*(#|// ).*$", code, G_REGEX_RAW, 0);
+    char *text = g_strconcat(file->newline, swallows ? lines : g_strchomp(lines), swallows ? indentation : "", NULL);
     add(edits, (Edit){file, {place, place}, text, RANK_AFTER - 2 * depth_of(statement), NULL});
 }
 

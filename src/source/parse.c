@@ -438,7 +438,8 @@ static GPtrArray *clang_arguments(Parser *parser)
     GPtrArray *arguments = g_ptr_array_new();
     parser->cxx = !g_str_has_suffix(parser->unit->file, ".c");
     for (char **argument = parser->unit->arguments; *argument; argument++) {
-        if (g_regex_match_simple("^(-x)?c(\\+\\+)?$", *argument, 0, 0))
+        bool follows_flag = argument > parser->unit->arguments && g_str_equal(argument[-1], "-x");
+        if (g_regex_match_simple(follows_flag ? "^c(\\+\\+)?$" : "^-xc(\\+\\+)?$", *argument, 0, 0))
             parser->cxx = g_str_has_suffix(*argument, "++");
         parser->c89 |= g_regex_match_simple("^-(ansi|std=(c|gnu|iso9899:19)(89|90))$", *argument, 0, 0);
         if (g_regex_match_simple("^-fopenmp(=|$)", *argument, 0, 0))

@@ -264,6 +264,10 @@ static bool calls_pure(const Node *call, unsigned depth)
         "^(c?r?begin|c?r?end|s?size|length|data|empty|front|back|get|min|max|distance|next|prev|strlen|"
         "(f?abs|labs|sqrt|floor|ceil|round|pow|exp|log|log2|sin|cos|fmin|fmax)f?)$";
     const Decl *callee = call->decl;
+    // Unlike a smart pointer's, the `get` of a stream or a future takes something out.
+    if (callee && callee->scope == SCOPE_MEMBER && !callee->const_method && !location_in_project(callee->where) &&
+        g_str_equal(callee->name, "get"))
+        return false;
     if (!callee || !location_in_project(callee->where))
         return call->name && g_regex_match_simple(known, call->name, G_REGEX_RAW, 0);
     const Node *body = callee->defined ? node_last(callee->node) : NULL;

@@ -230,6 +230,36 @@ static void test_edits_add_braces(void)
     g_assert_cmpuint(edits_conflict(edits).line, ==, 4);
 }
 
+static void test_directive_ends_its_line(void)
+{
+    g_auto(Sample) sample = sample_new("a.c", "void f(void)\n{\n  static int a; static int b;\n}\n", NULL);
+    const Node *body = node_last(sources_function(sample.sources, at(&sample, "static")));
+    g_autoptr(Edits) edits = edits_new();
+    edits_after(edits, node_child(body, 0), "#pragma a\n");
+    edits_after(edits, node_child(body, 1), "#pragma b\n");
+    assert_text(result_of(edits, sample.file),
+                "void f(void)\n{\n  static int a;\n  #pragma a\n   static int b;\n  #pragma b\n}\n");
+}
+
+static void test_getting_from_a_stream(void)
+{
+    g_auto(Sample) sample = sample_new("a.cpp",
+                                       "#include <istream>\n#include <memory>\n"
+                                       "void f(std::istream &in, std::unique_ptr<int> &p) { in.get(); p.get(); }\n",
+                                       NULL);
+    const Node *body = node_last(sources_function(sample.sources, at(&sample, "in.get")));
+    g_assert_false(node_is_pure(node_child(body, 0)));
+    g_assert_true(node_is_pure(node_child(body, 1)));
+}
+
+static void test_directory_named_like_a_language(void)
+{
+    g_auto(Sample) sample = sample_open();
+    sample_write(&sample, "a.cpp", "int x;\n");
+    sources_add_unit(sample.sources, "a.cpp", ".", ARGV("-x", "c++", "-I", "c"));
+    g_assert_true(sources_file(sample.sources, g_intern_string("a.cpp"))->cxx);
+}
+
 static void test_layout_follows_the_file(void)
 {
     g_auto(Sample) sample = sample_new(
@@ -296,6 +326,9 @@ int main(int argc, char **argv)
     g_test_add_func("/source/spelling", test_spelling);
     g_test_add_func("/source/headers", test_headers);
     g_test_add_func("/source/edits-add-braces", test_edits_add_braces);
+    g_test_add_func("/source/directive-ends-its-line", test_directive_ends_its_line);
+    g_test_add_func("/source/getting-from-a-stream", test_getting_from_a_stream);
+    g_test_add_func("/source/directory-named-like-a-language", test_directory_named_like_a_language);
     g_test_add_func("/source/layout-follows-the-file", test_layout_follows_the_file);
     g_test_add_func("/source/quote-mixed-indentation", test_quote_mixed_indentation);
     g_test_add_func("/source/dormant-openmp", test_dormant_openmp);
