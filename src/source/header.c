@@ -40,8 +40,7 @@ bool advance_find(const Node *loop, const Decl *variable, Advance *advance)
             continue;
         if (update)
             return false;
-        for (update = use->parent; update->kind == NODE_PAREN;)
-            update = update->parent;
+        update = node_user(use);
     }
     if (!update || !node_unconditional(update, body))
         return false;

@@ -207,6 +207,11 @@ static const Node *with_parentheses(const Node *node)
     return node;
 }
 
+Node *node_user(const Node *expression)
+{
+    return with_parentheses(expression)->parent;
+}
+
 static bool writes(const Node *node)
 {
     return node->kind == NODE_ASSIGN || node_is(node, NODE_UNARY, "++") || node_is(node, NODE_UNARY, "--");
@@ -251,7 +256,7 @@ bool node_changes(const Node *node, const Decl *decl)
 {
     g_autoptr(GPtrArray) uses = node_uses(node, decl);
     EACH (Node, use, uses)
-        if (node_is_written(use) || node_is(with_parentheses(use)->parent, NODE_UNARY, "&"))
+        if (node_is_written(use) || node_is(node_user(use), NODE_UNARY, "&"))
             return true;
     return false;
 }

@@ -146,6 +146,8 @@ bool node_is(const Node *node, NodeKind kind, const char *op);
 // Without the parentheses around it; `node_bare` also drops casts.
 Node *node_unwrap(const Node *node);
 Node *node_bare(const Node *node);
+// What takes the expression's value: its parent, past any parentheses.
+Node *node_user(const Node *expression);
 // The nearest ancestor of that kind, or NULL.
 Node *node_enclosing(const Node *node, NodeKind kind);
 bool node_inside(const Node *node, const Node *ancestor);
