@@ -4,19 +4,11 @@
 #include "discover/explain.h"
 #include "discover/memo.h"
 
-static bool lies_in(Location where, const Node *node)
-{
-    if (where.file != node->file->name)
-        return false;
-    guint offset = source_offset(node->file, where);
-    return span_contains(node->span, (Span){offset, offset + 1});
-}
-
 // Whether the access is made by the text of `node`, or by something that it calls.
 static bool passes_through(const Access *access, const Node *node)
 {
     for (guint i = 0; i < access->stack->len; i++)
-        if (lies_in(g_array_index(access->stack, Frame, i).where, node))
+        if (node_covers(node, g_array_index(access->stack, Frame, i).where))
             return true;
     return false;
 }
@@ -42,7 +34,7 @@ static bool is_memo(Sources *sources, const Node *function, const GPtrArray *tou
         if (path->kind == ROOT_LIBRARY || path->kind == ROOT_UNKNOWN)
             return false;
         EACH (Access, access, storage->accesses)
-            if (!lies_in(access->where, function))
+            if (!node_covers(function, access->where))
                 return false;
         const char *qualifier_end = strrchr(path->root, ':');
         g_hash_table_add(names, (char *)(qualifier_end ? g_intern_string(qualifier_end + 1) : path->root));
@@ -223,7 +215,7 @@ static bool recognize_resized(Sources *sources, Loop *loop, Storage *container)
     container->live_out = container->always_written = false;
     for (guint i = loop->hazards->len; i-- > 0;) {
         const Hazard *hazard = g_ptr_array_index(loop->hazards, i);
-        if (hazard->kind == HAZARD_UNTRIED && lies_in(hazard->first->where, resize))
+        if (hazard->kind == HAZARD_UNTRIED && node_covers(resize, hazard->first->where))
             g_ptr_array_remove_index(loop->hazards, i);
     }
     return true;
@@ -251,7 +243,7 @@ void caches_recognize(Sources *sources, Loop *loop)
     bool found = false;
     EACH (Frame, callee, loop->callees) {
         const Node *function = sources_function(sources, callee->where);
-        if (function && function->decl && !function->file->error && !lies_in(loop->where, function))
+        if (function && function->decl && !function->file->error && !node_covers(function, loop->where))
             found |= recognize_in(sources, loop, function);
     }
     EACH (Storage, storage, loop->storage)

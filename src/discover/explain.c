@@ -68,6 +68,15 @@ static Reason *explain_dependence(const Storage *storage, const Dependence *depe
     return reason;
 }
 
+Reason *explain_hazard(const Hazard *hazard)
+{
+    Reason *reason =
+        reason_new(hazard->first->where, hazard->storage ? hazard->storage->name : NULL, "%s", hazard->message);
+    reason->other = hazard->second ? hazard->second->where : (Location){0};
+    reason->advice = g_strdup(hazard->advice);
+    return reason;
+}
+
 static void add_reason(Loop *loop, Reason *reason, const char *advice)
 {
     if (advice)
@@ -110,10 +119,7 @@ void explain_loop(Loop *loop)
     EACH (Hazard, hazard, loop->hazards) {
         if (hazard->guard || (ordered && hazard->kind != HAZARD_PACKED))
             continue;
-        Reason *reason =
-            reason_new(hazard->first->where, hazard->storage ? hazard->storage->name : NULL, "%s", hazard->message);
-        reason->other = hazard->second ? hazard->second->where : (Location){0};
-        add_reason(loop, reason, hazard->advice);
+        add_reason(loop, explain_hazard(hazard), NULL);
     }
     if (loop->evidence == EVIDENCE_NONE && !loop->reasons->len)
         add_reason(

@@ -4,3 +4,4 @@
 #include "model/loop.h"
 
 void explain_loop(Loop *loop);
+Reason *explain_hazard(const Hazard *hazard);

@@ -1,6 +1,7 @@
 #include "discover/fork_facts.h"
 
 #include "base/each.h"
+#include "discover/explain.h"
 #include "discover/merge.h"
 
 enum { MOST_REASONS = 6 };
@@ -196,15 +197,9 @@ static void explain(Loop *loop)
         if (clearest && loop->reasons->len < MOST_REASONS)
             loop_add_reason(loop, explain_dependence(clearest));
     }
-    EACH (Hazard, hazard, loop->hazards) {
-        if (hazard->guard || loop->dependences->len || loop->reasons->len == MOST_REASONS)
-            continue;
-        Reason *reason =
-            reason_new(hazard->first->where, hazard->storage ? hazard->storage->name : NULL, "%s", hazard->message);
-        reason->other = hazard->second ? hazard->second->where : (Location){0};
-        reason->advice = g_strdup(hazard->advice);
-        loop_add_reason(loop, reason);
-    }
+    EACH (Hazard, hazard, loop->hazards)
+        if (!hazard->guard && !loop->dependences->len && loop->reasons->len < MOST_REASONS)
+            loop_add_reason(loop, explain_hazard(hazard));
     if (loop->evidence != EVIDENCE_NONE || loop->reasons->len)
         return;
     Reason *reason =

@@ -153,18 +153,9 @@ char *code_quote(const SourceFile *file, Span span, const Edits *edits)
     return quote(text, indentation, holds_long_literal(file, span));
 }
 
-// A comment after the semicolon belongs to the statement.
-static Span extent_of(const Node *statement)
-{
-    Span span = node_statement_span(statement);
-    if (statement->file->text[span.end - 1] == ';')
-        span.end = source_after_comments(statement->file, span.end);
-    return span;
-}
-
 char *code_quote_statement(const Node *statement, const Edits *edits)
 {
-    return code_quote(statement->file, extent_of(statement), edits);
+    return code_quote(statement->file, (Span){statement->span.begin, source_statement_end(statement)}, edits);
 }
 
 char *code_quote_body(const Node *body, const Edits *edits)
@@ -214,7 +205,7 @@ void code_replace(Edits *edits, const Node *statement, const char *code, bool se
     // Without braces, a new `if` could capture the `else` of one around it.
     edits_make_room(edits, statement,
                     several || g_regex_match_simple("^if ", code, G_REGEX_RAW | G_REGEX_MULTILINE, 0));
-    edits_replace(edits, file, extent_of(statement), g_strstrip(text));
+    edits_replace(edits, file, (Span){statement->span.begin, source_statement_end(statement)}, g_strstrip(text));
 }
 
 static GRegex *name_pattern(const char *name)

@@ -90,27 +90,12 @@ static bool is_bare_body(const Node *statement)
            statement->parent->kind == NODE_SWITCH;
 }
 
-// Where the header that a bare body follows ends.
-static guint header_end(const Node *body)
-{
-    const Token *token = source_token_before(body->file, body->span.begin);
-    while (token->kind == TOKEN_DIRECTIVE)
-        token = source_token_before(body->file, token->span.begin);
-    return token->span.end;
-}
-
-static guint statement_end(const Node *statement)
-{
-    guint end = node_statement_span(statement).end;
-    return statement->file->text[end - 1] == ';' ? source_after_comments(statement->file, end) : end;
-}
-
 static void add_braces(Edits *edits, const Node *body)
 {
     SourceFile *file = body->file;
     g_autofree char *outer = source_statement_indentation(body->parent);
     g_autofree char *own_line = g_strconcat(file->newline, outer, NULL);
-    guint open = header_end(body), close = statement_end(body);
+    guint open = source_header_end(body), close = source_statement_end(body);
     add(edits,
         (Edit){file, {open, open}, g_strconcat(file->brace_alone ? own_line : " ", "{", NULL), RANK_PLAIN, body});
     add(edits,
@@ -153,7 +138,7 @@ void edits_after(Edits *edits, const Node *statement, const char *code)
     SourceFile *file = statement->file;
     g_autofree char *indentation = source_statement_indentation(statement);
     g_autofree char *lines = code_layout(file, indentation, code);
-    guint place = statement_end(statement);
+    guint place = source_statement_end(statement);
     if (is_bare_body(statement))
         edits_make_room(edits, statement, true);
     // A directive or a comment would swallow what follows the statement on its line.
@@ -225,7 +210,7 @@ void edits_include(Edits *edits, const Node *user, const char *header)
 Edits *edits_split(Edits *edits, const Node *statement)
 {
     Edits *inside = edits_new();
-    Span span = {statement->span.begin, statement_end(statement)};
+    Span span = {statement->span.begin, source_statement_end(statement)};
     for (guint i = 0; i < edits->list->len;) {
         const Edit *edit = edits->list->pdata[i];
         if (edit->file == statement->file && span_contains(span, edit->span) &&
@@ -298,8 +283,8 @@ char *edits_text(const Edits *edits, const SourceFile *file, Span span)
 char *edits_body_text(const Edits *edits, const Node *body)
 {
     bool braced = body->kind == NODE_BLOCK && !body->in_macro;
-    Span span =
-        braced ? (Span){body->span.begin + 1, body->span.end - 1} : (Span){header_end(body), statement_end(body)};
+    Span span = braced ? (Span){body->span.begin + 1, body->span.end - 1}
+                       : (Span){source_header_end(body), source_statement_end(body)};
     return g_string_free(edited(edits, body->file, span, body), false);
 }
 

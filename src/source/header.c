@@ -384,8 +384,5 @@ char *header_trips(const LoopHeader *header, const char *start)
 
 Span header_span(const Node *loop)
 {
-    const Token *close = source_token_before(loop->file, node_loop_body(loop)->span.begin);
-    while (close->kind == TOKEN_DIRECTIVE)
-        close = source_token_before(loop->file, close->span.begin);
-    return (Span){loop->span.begin, close->span.end};
+    return (Span){loop->span.begin, source_header_end(node_loop_body(loop))};
 }

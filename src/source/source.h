@@ -93,6 +93,10 @@ bool source_token_is(const SourceFile *file, const Token *token, const char *tex
 bool source_directive_is(const SourceFile *file, const Token *token, const char *pattern);
 // Past the comments that follow `offset` on its line, if nothing else does.
 guint source_after_comments(const SourceFile *file, guint offset);
+// Past a statement's closing `;`, and any comments after that on its line.
+guint source_statement_end(const Node *statement);
+// Where the header that the body of a loop or an `if` follows ends.
+guint source_header_end(const Node *body);
 // The start of the line around `offset`, or of the comments that lead up to it without a blank line.
 guint source_above_comments(const SourceFile *file, guint offset);
 // Whether the word is taken in the file: it appears there, or is a macro or a global name of its unit.

@@ -334,12 +334,17 @@ bool node_invariant(const Node *expression, const Node *scope)
     return node_is_pure(expression);
 }
 
+bool node_covers(const Node *node, Location where)
+{
+    if (where.file != node->file->name)
+        return false;
+    guint offset = source_offset(node->file, where);
+    return node->span.begin <= offset && offset < node->span.end;
+}
+
 bool decl_inside(const Decl *decl, const Node *node)
 {
-    if (decl->where.file != node->file->name)
-        return false;
-    guint offset = source_offset(node->file, decl->where);
-    return node->span.begin <= offset && offset < node->span.end;
+    return node_covers(node, decl->where);
 }
 
 Decl *node_find_outer(const Node *node, const char *name)

@@ -185,6 +185,7 @@ bool node_is_pure(const Node *expression);
 bool node_unconditional(const Node *node, const Node *ancestor);
 // Whether `expression` is pure, and the text below `scope` changes none of its variables.
 bool node_invariant(const Node *expression, const Node *scope);
+bool node_covers(const Node *node, Location where);
 bool decl_inside(const Decl *decl, const Node *node);
 // The variable or member of `this` that the text below `node` calls `name` and that is declared outside it, or NULL.
 Decl *node_find_outer(const Node *node, const char *name);

@@ -132,6 +132,20 @@ guint source_after_comments(const SourceFile *file, guint offset)
     return end;
 }
 
+guint source_statement_end(const Node *statement)
+{
+    guint end = node_statement_span(statement).end;
+    return statement->file->text[end - 1] == ';' ? source_after_comments(statement->file, end) : end;
+}
+
+guint source_header_end(const Node *body)
+{
+    const Token *token = source_token_before(body->file, body->span.begin);
+    while (token->kind == TOKEN_DIRECTIVE)
+        token = source_token_before(body->file, token->span.begin);
+    return token->span.end;
+}
+
 guint source_above_comments(const SourceFile *file, guint offset)
 {
     for (guint i = token_index(file, offset); i-- > 0;) {
