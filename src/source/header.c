@@ -147,6 +147,17 @@ static const char *mirrored(const char *comparison)
     return g_intern_string(mirror);
 }
 
+static const char *why_bound_varies(const LoopHeader *header)
+{
+    const Node *loop = header->loop;
+    if (!node_is_pure(header->bound))
+        return "its bound may have side effects";
+    for (guint part = loop->kind == NODE_FOR; part < loop->children->len; part++)
+        if (!node_invariant(header->bound, node_child(loop, part)))
+            return "its bound changes while it runs";
+    return "its bound is set in its own header; set it before the loop";
+}
+
 static const char *read_condition(LoopHeader *header, Node *condition)
 {
     if (condition->kind == NODE_BINARY && matches("^([<>]=?|!=)$", condition->op) && !condition->in_macro) {
@@ -161,7 +172,7 @@ static const char *read_condition(LoopHeader *header, Node *condition)
     if (!header->comparison)
         return "its condition does not compare a counter with a bound";
     if (header->bound && !node_invariant(header->bound, header->loop))
-        return node_is_pure(header->bound) ? "its bound changes while it runs" : "its bound may have side effects";
+        return why_bound_varies(header);
     const Decl *counter = header->counter.variable;
     if (counter->kind == DECL_FIELD || counter->type->reference || counter->type->is_volatile ||
         !type_jumps(counter->type))
@@ -184,6 +195,18 @@ static const char *read_direction(LoopHeader *header)
     return NULL;
 }
 
+// As in `i = 0, j = i++`, after which the counter no longer has the value that it was given.
+static bool is_changed_later(const LoopHeader *header, guint setting)
+{
+    for (guint i = setting + 1; i < header->other_init->len; i++) {
+        g_autoptr(GPtrArray) uses = node_uses(header->other_init->pdata[i], header->counter.variable);
+        EACH (Node, use, uses)
+            if (node_is_written(use) || node_lends(use))
+                return true;
+    }
+    return false;
+}
+
 static void read_init(LoopHeader *header)
 {
     if (header->loop->kind == NODE_FOR)
@@ -194,7 +217,7 @@ static void read_init(LoopHeader *header)
             (node_is(part, NODE_ASSIGN, "=") && node_variable(node_child(part, 0)) == header->counter.variable)) {
             Node *value = node_last(part);
             if (value && source_token_is(part->file, source_token_before(part->file, value->span.begin), "=") &&
-                value->kind != NODE_LIST) {
+                value->kind != NODE_LIST && !is_changed_later(header, part_index)) {
                 header->start = value;
                 g_ptr_array_remove(header->other_init, part);
             }

@@ -6,13 +6,33 @@
 #define OPENMP_PRAGMA "pragma\\s+omp\\b"
 #define SWITCH "ORIGINAL_OPENMP"
 
+// The text after `pragma` in the directive that `token` is, or inside the `_Pragma("...")` that it ends; or NULL.
+// Sets `first` to the token that starts it.
+static const char *pragma_text(const SourceFile *file, const Token *token, const Token **first)
+{
+    *first = token;
+    if (source_directive_is(file, token, "pragma"))
+        return strstr(file->text + token->span.begin, "pragma") + strlen("pragma");
+    const Token *literal = source_token_is(file, token, ")") ? source_token_before(file, token->span.begin) : NULL;
+    const Token *open = literal ? source_token_before(file, literal->span.begin) : NULL;
+    const Token *keyword = open ? source_token_before(file, open->span.begin) : NULL;
+    if (!source_token_is(file, keyword, "_Pragma"))
+        return NULL;
+    *first = keyword;
+    return file->text + literal->span.begin + 1;
+}
+
 static bool has_pragma_before(const Node *statement)
 {
     const SourceFile *file = statement->file;
-    for (const Token *token = source_token_before(file, statement->span.begin); token && token->kind == TOKEN_DIRECTIVE;
-         token = source_token_before(file, token->span.begin))
-        if (source_directive_is(file, token, OPENMP_PRAGMA "(?!\\s+(declare|end|threadprivate))"))
+    for (const Token *token = source_token_before(file, statement->span.begin); token;
+         token = source_token_before(file, token->span.begin)) {
+        const char *text = pragma_text(file, token, &token);
+        if (!text && token->kind != TOKEN_DIRECTIVE)
+            break;
+        if (text && g_regex_match_simple("^\\s*omp\\b(?!\\s+(declare|end|threadprivate))", text, G_REGEX_RAW, 0))
             return true;
+    }
     return false;
 }
 
@@ -24,10 +44,12 @@ bool openmp_governs(const Node *loop)
     for (const Node *node = loop; node && node->kind != NODE_FUNCTION; node = node->parent)
         if (has_pragma_before(node))
             return true;
-    for (const Token *token = source_token_after(file, loop->span.begin); token && token->span.end <= loop->span.end;
-         token = source_token_after(file, token->span.end))
-        if (source_directive_is(file, token, OPENMP_PRAGMA))
+    for (const Token *token = source_token_after(file, loop->span.begin), *first;
+         token && token->span.end <= loop->span.end; token = source_token_after(file, token->span.end)) {
+        const char *text = pragma_text(file, token, &first);
+        if (text && g_regex_match_simple("^\\s*omp\\b", text, G_REGEX_RAW, 0))
             return true;
+    }
     return false;
 }
 

@@ -180,6 +180,8 @@ static void test_headers(void)
         {"for (i = 0; i + 4 <= n; i += 4) ;", "((long)n - (0 + 4)) / 4 + 1", false},
         {"for (i = n; i-- > 0;) ;", "(long)n", false},
         {"for (i = 0, p = a; i < n; i++, p += 2) ;", "(long)n", false},
+        {"for (i = 0, i = 5; i < n; i++) ;", "(long)n - i", false},
+        {"for (i = 0, p = a + i++; i < n; i++) ;", "(long)n - i", false},
         {"for (p = a; p < a + n; ++p) ;", "(a + n) - a", true},
         {"while (n--) *p++ = 0;", "(long)n", false},
         {"while (p != a) *--p = 0;", "p - a", false},
@@ -201,6 +203,28 @@ static void test_headers(void)
         assert_text(header ? header_trips(header, NULL) : NULL, cases[i].trips);
         g_assert_cmpint(header && header->canonical, ==, cases[i].canonical);
     }
+}
+
+static void test_bound_in_header(void)
+{
+    g_auto(Sample) sample = sample_new("a.c", "void f(int m) { for (int i = 0, n = m; i < n; i++) ; }\n", NULL);
+    char *why = NULL;
+    g_assert_null(header_analyse(loop_at(&sample, "for"), &why));
+    assert_text(why, "its bound is set in its own header; set it before the loop");
+}
+
+static void test_pragma_operator(void)
+{
+    g_auto(Sample) sample = sample_new("a.c",
+                                       "void f(int a) {\n"
+                                       "  _Pragma(\"omp parallel for\") for (int i = 0; i < a; i++) while (a < 1) ;\n"
+                                       "  while (a < 2) { _Pragma(\"omp barrier\") }\n"
+                                       "  _Pragma(\"once more\") while (a < 3) ;\n}\n",
+                                       "-fopenmp");
+    assert_refused(&sample, "for (", "OpenMP");
+    assert_refused(&sample, "while (a < 1)", "OpenMP");
+    assert_refused(&sample, "while (a < 2)", "OpenMP");
+    loop_at(&sample, "while (a < 3)");
 }
 
 static void test_edits_add_braces(void)
@@ -325,6 +349,8 @@ int main(int argc, char **argv)
     g_test_add_func("/source/refusals", test_refusals);
     g_test_add_func("/source/spelling", test_spelling);
     g_test_add_func("/source/headers", test_headers);
+    g_test_add_func("/source/bound-in-header", test_bound_in_header);
+    g_test_add_func("/source/pragma-operator", test_pragma_operator);
     g_test_add_func("/source/edits-add-braces", test_edits_add_braces);
     g_test_add_func("/source/directive-ends-its-line", test_directive_ends_its_line);
     g_test_add_func("/source/getting-from-a-stream", test_getting_from_a_stream);
