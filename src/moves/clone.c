@@ -129,7 +129,7 @@ static void declare_callee(Rewrite *rewrite, const Node *stretch, const char *na
         Span head = {function->span.begin, node_is(body, NODE_BLOCK, NULL) ? body->span.begin : function->span.end};
         g_autofree char *text = g_strchomp(source_text(function->file, head));
         g_autofree char *code = g_strconcat(text, ";\n", NULL);
-        rewrite_helper(rewrite, stretch, name, code);
+        rewrite_helper(rewrite, stretch, code, code);
         return;
     }
 }

@@ -87,15 +87,10 @@ typedef struct {
     const char *flag, *keys, *n, *used;
 } Checks;
 
-static const char *use_helper(Region *region, const char *wanted, const char *template, const char *header)
+static const char *use_helper(Region *region, const char *wanted, const char *template)
 {
-    const Site *site = region->site;
-    const char *name = rewrite_name(region->rewrite, site->file, wanted);
-    g_autofree char *code =
-        code_fill(template, "storage", site->file->header ? "static inline" : "static", "name", name, NULL);
-    edits_include(region->rewrite->edits, site->statement, header);
-    rewrite_helper(region->rewrite, site->statement, wanted, code);
-    return name;
+    edits_include(region->rewrite->edits, region->site->statement, "<stdlib.h>");
+    return rewrite_named_helper(region->rewrite, region->site->statement, wanted, template);
 }
 
 // Outside a key, the counter stands for its first value.
@@ -114,7 +109,7 @@ static char *condition_of(Region *region, const Guard *guard)
 {
     if (guard->kind == GUARD_CONDITION)
         return at_start(region, guard->condition);
-    const char *helper = use_helper(region, "RANGES_APART", apart_helper, "<stdlib.h>");
+    const char *helper = use_helper(region, "RANGES_APART", apart_helper);
     g_autofree char *call = g_strdup_printf("%s(%s, %s, %s, %s)", helper, guard->first.begin, guard->first.end,
                                             guard->second.begin, guard->second.end);
     g_autofree char *either =
@@ -151,8 +146,8 @@ static char *distinct_check(const Checks *checks, const Guard *guard)
     g_autofree char *both = g_strconcat(guard->key, " ", bytes, NULL);
     g_autofree char *counters = counters_for(region, both, checks->n),
                     *varying = counters_for(region, bytes, checks->n);
-    const char *check = *varying ? use_helper(region, "spans_apart", spans_helper, "<stdlib.h>")
-                                 : use_helper(region, "keys_distinct", distinct_helper, "<stdlib.h>");
+    const char *check = *varying ? use_helper(region, "spans_apart", spans_helper)
+                                 : use_helper(region, "keys_distinct", distinct_helper);
     bool literal = g_regex_match_simple("^(\\d+|sizeof\\b[^-+]*)$", bytes, G_REGEX_RAW, 0);
     g_autofree char *gap =
         *varying || literal ? g_strdup(bytes) : code_fill("(long)(${b}) > 0 ? ${b} : 0", "b", bytes, NULL);

@@ -64,7 +64,7 @@ GPtrArray *moves_render(const MoveContext *context, const Plan *plan, GError **e
             outside_render(plan_program_step(plan, i), rewrite);
     if (plan->loops->len > 0)
         openmp_keep_asleep(context->sources, rewrite->edits);
-    rewrite_check(rewrite, rewrite->edits);
+    rewrite_finish(rewrite);
     if (rewrite->failure) {
         g_set_error_literal(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED, rewrite->failure);
         return NULL;

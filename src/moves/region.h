@@ -24,9 +24,10 @@
 
 struct Rewrite {
     const MoveContext *context;
-    Edits *edits;        // of any file, outside the loops' own text
-    GHashTable *helpers; // what was emitted already
-    GHashTable *names;   // given out by rewrite_name
+    Edits *edits;       // of any file, outside the loops' own text
+    GPtrArray *helpers; // wait for rewrite_finish, in the order of their first use
+    GHashTable *done;   // the keys of rewrite_once
+    GHashTable *names;  // given out by rewrite_name
     char *failure;
 };
 
@@ -35,11 +36,15 @@ void rewrite_free(Rewrite *rewrite);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rewrite, rewrite_free)
 // True the first time it is asked about `key` for this file.
 bool rewrite_once(Rewrite *rewrite, const SourceFile *file, const char *key);
-// Puts file-level code above the outermost declaration around `user`, once for each file and `key`. The loops of a
-// plan are rendered from the top of each file down.
+// Asks for file-level code, once for each file and `key`. It will stand above the outermost declaration around the
+// earliest of its users.
 void rewrite_helper(Rewrite *rewrite, const Node *user, const char *key, const char *code);
+// Likewise for a template with a ${name}, and perhaps a ${storage} class. Returns its name, from rewrite_name.
+const char *rewrite_named_helper(Rewrite *rewrite, const Node *user, const char *wanted, const char *template);
 // An unused file-level name like `wanted`; the same each time it is asked for. Interned.
 const char *rewrite_name(Rewrite *rewrite, const SourceFile *file, const char *wanted);
+// Adds the helpers to the edits, and checks those.
+void rewrite_finish(Rewrite *rewrite);
 // Rules the plan out if two of the edits overlap.
 void rewrite_check(Rewrite *rewrite, const Edits *edits);
 // Rules the plan out.

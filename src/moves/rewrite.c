@@ -1,5 +1,18 @@
 // What the loops of one plan share while it is rendered.
+#include "base/each.h"
 #include "moves/region.h"
+
+typedef struct {
+    const Node *user; // a child of its file
+    char *key, *code;
+} Helper;
+
+static void helper_free(Helper *helper)
+{
+    g_free(helper->key);
+    g_free(helper->code);
+    g_free(helper);
+}
 
 Rewrite *rewrite_new(const MoveContext *context)
 {
@@ -7,7 +20,8 @@ Rewrite *rewrite_new(const MoveContext *context)
     *rewrite = (Rewrite){
         .context = context,
         .edits = edits_new(),
-        .helpers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .helpers = g_ptr_array_new_with_free_func((GDestroyNotify)helper_free),
+        .done = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
     };
     return rewrite;
@@ -16,7 +30,8 @@ Rewrite *rewrite_new(const MoveContext *context)
 void rewrite_free(Rewrite *rewrite)
 {
     edits_free(rewrite->edits);
-    g_hash_table_unref(rewrite->helpers);
+    g_ptr_array_unref(rewrite->helpers);
+    g_hash_table_unref(rewrite->done);
     g_hash_table_unref(rewrite->names);
     g_free(rewrite->failure);
     g_free(rewrite);
@@ -24,23 +39,50 @@ void rewrite_free(Rewrite *rewrite)
 
 bool rewrite_once(Rewrite *rewrite, const SourceFile *file, const char *key)
 {
-    return g_hash_table_add(rewrite->helpers, g_strconcat(file->name, "\n", key, NULL));
+    return g_hash_table_add(rewrite->done, g_strconcat(file->name, "\n", key, NULL));
 }
 
 void rewrite_helper(Rewrite *rewrite, const Node *user, const char *key, const char *code)
 {
-    SourceFile *file = user->file;
     while (user->parent->kind != NODE_FILE)
         user = user->parent;
-    // One under #ifndef is repeated for a user that stands above the first.
-    g_autofree char *entry = g_strconcat(file->name, "\n", key, NULL);
-    const Node *first = g_hash_table_lookup(rewrite->helpers, entry);
-    if (first && (!g_str_has_prefix(code, "#ifndef") || first->span.begin <= user->span.begin))
-        return;
-    g_hash_table_insert(rewrite->helpers, g_steal_pointer(&entry), (Node *)user);
-    g_autofree char *lines = code_layout(file, "", code);
-    g_autofree char *text = g_strconcat(g_strchomp(lines), file->newline, file->newline, NULL);
-    edits_insert(rewrite->edits, file, source_above_comments(file, user->span.begin), text);
+    EACH (Helper, known, rewrite->helpers)
+        if (known->user->file == user->file && g_str_equal(known->key, key)) {
+            known->user = user->span.begin < known->user->span.begin ? user : known->user;
+            return;
+        }
+    Helper helper = {user, g_strdup(key), g_strdup(code)};
+    g_ptr_array_add(rewrite->helpers, g_memdup2(&helper, sizeof helper));
+}
+
+const char *rewrite_named_helper(Rewrite *rewrite, const Node *user, const char *wanted, const char *template)
+{
+    const char *name = rewrite_name(rewrite, user->file, wanted);
+    g_autofree char *code =
+        code_fill(template, "storage", user->file->header ? "static inline" : "static", "name", name, NULL);
+    rewrite_helper(rewrite, user, name, code);
+    return name;
+}
+
+// It goes below the lines that were inserted at its place, but above a word such as `static` that opens its user.
+static void insert_helper(Edits *edits, const Helper *helper)
+{
+    SourceFile *file = helper->user->file;
+    guint offset = source_above_comments(file, helper->user->span.begin);
+    g_autofree char *inserted = edits_text(edits, file, (Span){offset, offset});
+    const char *last = g_strrstr(inserted, file->newline), *opening = last ? last + strlen(file->newline) : inserted;
+    g_autofree char *lines = code_layout(file, "", helper->code);
+    g_autofree char *text = g_strdup_printf("%.*s%s%s%s%s", (int)(opening - inserted), inserted, g_strchomp(lines),
+                                            file->newline, file->newline, opening);
+    edits_forget(edits, file, (Span){offset, offset});
+    edits_insert(edits, file, offset, text);
+}
+
+void rewrite_finish(Rewrite *rewrite)
+{
+    EACH (const Helper, helper, rewrite->helpers)
+        insert_helper(rewrite->edits, helper);
+    rewrite_check(rewrite, rewrite->edits);
 }
 
 const char *rewrite_name(Rewrite *rewrite, const SourceFile *file, const char *wanted)

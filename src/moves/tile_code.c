@@ -73,16 +73,6 @@ void strip_clear(Strip *strip)
     g_clear_pointer(&strip->declarations, g_free);
 }
 
-static const char *use_helper(Region *region, const char *wanted, const char *template)
-{
-    const Site *site = region->site;
-    const char *name = rewrite_name(region->rewrite, site->file, wanted);
-    g_autofree char *code =
-        code_fill(template, "storage", site->file->header ? "static inline" : "static", "name", name, NULL);
-    rewrite_helper(region->rewrite, site->statement, wanted, code);
-    return name;
-}
-
 // `value`, negated if `negate`, with the slant of this row added to it or taken from it, and then `shift` added.
 static char *slanted(const Tiling *tiling, const char *value, bool negate, bool add, int shift)
 {
@@ -177,7 +167,8 @@ static Strip measure_rows(const Tiling *tiling, Region *region)
 {
     const Site *site = tiling->site;
     const char *origin = region_name(region, "origin"), *width = region_name(region, "width");
-    g_autofree char *call = g_strdup_printf("%s(&%s, &%s, ", use_helper(region, "cover", cover_helper), origin, width);
+    const char *cover = rewrite_named_helper(region->rewrite, site->statement, "cover", cover_helper);
+    g_autofree char *call = g_strdup_printf("%s(&%s, &%s, ", cover, origin, width);
     g_autofree char *header = code_quote(site->file, header_span(site->statement), NULL);
     g_autofree char *edges = edges_of_row(tiling, call);
     region_declare(region, PART_BEFORE, g_strdup_printf("long %s = 0, %s = 0;\n", origin, width));
