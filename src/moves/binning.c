@@ -63,8 +63,7 @@ static bool is_shared(const Binning *binning, const Storage *storage)
 
 static bool holds(const Node *statement, Location where)
 {
-    guint offset = where.file == statement->where.file ? source_offset(statement->file, where) : G_MAXUINT;
-    return statement->span.begin <= offset && offset < statement->span.end;
+    return moves_place_within(where, statement->file, statement->span);
 }
 
 static bool holds_shared_access(const Site *site, const Binning *binning, const Node *statement)

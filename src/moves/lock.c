@@ -84,10 +84,7 @@ static bool calls_an_update(const Site *site, const Node *statement)
         EACH (Access, access, storage->accesses)
             for (guint i = 0; storage->role == ROLE_REDUCTION && access->writes && i < access->stack->len; i++) {
                 Location call = g_array_index(access->stack, Frame, i).where;
-                if (call.file != statement->file->name || location_equal(call, access->where))
-                    continue;
-                guint offset = source_offset(statement->file, call);
-                if (span_contains(statement->span, (Span){offset, offset + 1}))
+                if (!location_equal(call, access->where) && moves_place_within(call, statement->file, statement->span))
                     return true;
             }
     return false;

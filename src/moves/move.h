@@ -67,11 +67,15 @@ bool site_may_repeat(const Site *site);
 bool site_runs_through(const Site *site);
 // Whether --skip names the loop at `where`, which a move on this one must then leave as it is.
 bool site_skips(const Site *site, Location where);
+// Whether `where` lies in that part of the file.
+bool moves_place_within(Location where, const SourceFile *file, Span span);
 // Means over the profile.
 double site_trips(const Site *site);
 double site_iteration_seconds(const Site *site);
 // The share of run time saved if `fraction` of the loop runs on all threads, with `forks` regions each time it runs.
 double site_gain(const Site *site, double fraction, double forks);
+// Likewise for all of it, on threads that run already. They wait as long as `waiting` regions take to start.
+double site_gain_in_team(const Site *site, double waiting);
 // Adds a reason at the loop. `variable` and `advice` may be NULL.
 void site_refuse(const Site *site, const char *variable, const char *advice, const char *format, ...)
     G_GNUC_PRINTF(4, 5);

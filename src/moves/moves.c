@@ -21,15 +21,12 @@ GPtrArray *moves_offer(const MoveContext *context, Loop *loop)
         return offers;
     }
     guint earlier_reasons = loop->reasons->len;
-    bool fits = false;
-    for (const Move *const *move = moves_all(); *move && loop->analysed; move++) {
-        guint before = offers->len;
+    for (const Move *const *move = moves_all(); *move && loop->analysed; move++)
         if ((*move)->kind == MOVE_SHAPE && (!loop->calls || (*move)->takes_calls))
             (*move)->offer(site, offers);
-        fits |= offers->len > before && !(*move)->last_resort;
-        for (guint i = before; i < offers->len; i++)
-            ((Offer *)offers->pdata[i])->last_resort = (*move)->last_resort;
-    }
+    bool fits = false;
+    EACH (const Offer, offer, offers)
+        fits |= !offer->last_resort;
     // Why one shape does not fit matters only if none does.
     if (fits)
         g_ptr_array_set_size(loop->reasons, (gint)earlier_reasons);

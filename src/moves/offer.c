@@ -33,6 +33,7 @@ Offer *offer_new(const Site *site, const char *shape, const char *argument)
 {
     Offer *offer = g_new(Offer, 1);
     *offer = (Offer){.loop = site->loop, .shape = step_make(shape, NULL, argument), .evidence = site->loop->evidence};
+    offer->last_resort = move_find(shape)->last_resort;
     offer->choices = g_ptr_array_new_with_free_func((GDestroyNotify)choice_free);
     return offer;
 }

@@ -44,9 +44,7 @@ static bool this_escapes(const Site *site)
 static bool only_body_accesses(const Site *site, const Storage *storage)
 {
     EACH (Access, access, storage->accesses)
-        if (access->where.file != site->file->name ||
-            !span_contains(site->body->span,
-                           (Span){source_offset(site->file, access->where), source_offset(site->file, access->where)}))
+        if (!moves_place_within(access->where, site->file, site->body->span))
             return false;
     return true;
 }

@@ -184,12 +184,13 @@ SequentialMove *outside_move_new(const char *path, GError **error)
 {
     json_auto_t *answer = ask(path, json_pack("{s:i, s:s}", "format", PROTOCOL_FORMAT, "request", "describe"), error);
     SequentialMove move = {.need.hope = 0.05, .propose = propose};
-    if (answer && !read_description(answer, &move))
+    bool described = answer && read_description(answer, &move);
+    if (answer && !described)
         g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED,
                     "%s does not describe a move: it must give \"format\": %d and a \"name\" in lower case, and may "
                     "give known \"probes\", a \"cost\" and a \"hope\" from 0 to 1",
                     path, PROTOCOL_FORMAT);
-    if (!answer || !read_description(answer, &move)) {
+    if (!described) {
         g_prefix_error(error, "--with: ");
         return NULL;
     }

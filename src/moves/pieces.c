@@ -194,8 +194,7 @@ bool pieces_confine(const GPtrArray *pieces, const Decl *variable, bool given)
 bool access_within(const Access *access, const SourceFile *file, Span span)
 {
     Location where = access->stack->len ? g_array_index(access->stack, Frame, 0).where : access->where;
-    guint offset = where.file == file->name ? source_offset(file, where) : G_MAXUINT;
-    return span.begin <= offset && offset < span.end;
+    return moves_place_within(where, file, span);
 }
 
 bool variable_is_lent(const Node *node, const Decl *variable)

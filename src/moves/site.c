@@ -155,6 +155,12 @@ bool site_skips(const Site *site, Location where)
     return false;
 }
 
+bool moves_place_within(Location where, const SourceFile *file, Span span)
+{
+    guint offset = where.file == file->name ? source_offset(file, where) : G_MAXUINT;
+    return span.begin <= offset && offset < span.end;
+}
+
 double site_trips(const Site *site)
 {
     return (double)site->loop->iterations / (double)MAX(site->loop->invocations, 1);
@@ -165,7 +171,8 @@ double site_iteration_seconds(const Site *site)
     return site->loop->seconds / (double)MAX(site->loop->iterations, 1);
 }
 
-double site_gain(const Site *site, double fraction, double forks)
+// `overhead` is the time that is added whenever the loop runs.
+static double gain_of(const Site *site, double fraction, double overhead)
 {
     const Loop *loop = site->loop;
     if (loop->seconds <= 0)
@@ -173,8 +180,18 @@ double site_gain(const Site *site, double fraction, double forks)
     double trips = MAX(site_trips(site), 1);
     double busiest = ceil(trips / MAX(site->context->threads, 1)) / ceil(trips);
     double saved = loop->seconds * fraction * (1 - busiest);
-    double spent = START_SECONDS + (FORK_SECONDS * forks + (forks >= 1 ? COLD_SECONDS : 0)) * (double)loop->invocations;
+    double spent = START_SECONDS + overhead * (double)loop->invocations;
     return loop->share * (saved - spent) / loop->seconds;
+}
+
+double site_gain(const Site *site, double fraction, double forks)
+{
+    return gain_of(site, fraction, FORK_SECONDS * forks + COLD_SECONDS);
+}
+
+double site_gain_in_team(const Site *site, double waiting)
+{
+    return gain_of(site, 1, FORK_SECONDS * waiting);
 }
 
 void site_refuse(const Site *site, const char *variable, const char *advice, const char *format, ...)

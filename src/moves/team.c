@@ -288,7 +288,7 @@ static void offer_team(const Site *site, GPtrArray *offers)
         return;
     double forks = BARRIER_COST * barriers / loops;
     EACH (Shared, shared, team->loops)
-        offer->gain += site_gain(shared->site, 1, forks);
+        offer->gain += site_gain_in_team(shared->site, forks);
     // The search prefers an outer loop, unless those inside promise clearly more.
     if (forks >= 1 || seconds < LEAST_SHARED_PART * site->loop->seconds)
         offer->gain = MIN(offer->gain, offer->gain / 2);

@@ -4,12 +4,6 @@
 #include "base/each.h"
 #include "moves/slice.h"
 
-static bool is_within(const Node *node, Span span, Location where)
-{
-    guint offset = where.file == node->file->name ? source_offset(node->file, where) : G_MAXUINT;
-    return span.begin <= offset && offset < span.end;
-}
-
 // The compiler may have answered a read from an earlier write, so the text is asked as well as the facts.
 static bool names_written_number(const Site *site, const Node *node)
 {
@@ -31,7 +25,7 @@ static bool touches_between(const Site *site, const Node *node)
 {
     const GArray *between = site->loop->nest->between;
     for (guint i = 0; i < between->len; i++)
-        if (is_within(node, node->span, g_array_index(between, Location, i)))
+        if (moves_place_within(g_array_index(between, Location, i), node->file, node->span))
             return true;
     return false;
 }
@@ -153,7 +147,7 @@ static bool stays_in_tile(const Tiling *tiling, const Decl *variable)
     bool owned = false;
     EACH (Piece, piece, tiling->pieces) {
         users += piece_mentions(piece, variable);
-        owned |= piece->kind == PIECE_ONCE && is_within(tiling->site->body, piece->span, variable->where);
+        owned |= piece->kind == PIECE_ONCE && moves_place_within(variable->where, tiling->site->file, piece->span);
     }
     if (owned)
         return users == 1;
@@ -161,11 +155,10 @@ static bool stays_in_tile(const Tiling *tiling, const Decl *variable)
            (!variable_is_lent(tiling->site->body, variable) && pieces_confine(tiling->pieces, variable, false));
 }
 
-static bool refuse_variable(const Site *site, const char *name)
+static void refuse_variable(const Site *site, const char *name)
 {
     site_refuse(site, name, "keep it in an array, with an element for each iteration of the inner loop",
                 "the nest could run in tiles, but `%s` passes a value from one tile to another", name);
-    return false;
 }
 
 static bool is_plain(const Tiling *tiling)

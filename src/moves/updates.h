@@ -23,8 +23,8 @@ bool updates_are_simple(const GPtrArray *updates);
 const char *update_atomic_directive(const Update *update);
 // Whether the order of the updates can change the last digits of the result.
 bool updates_round(const Storage *storage);
-// Whether updates in an arbitrary order are acceptable: no index follows the value, and the same bits are not asked
-// for.
+// Whether updates in an arbitrary order are acceptable: nothing is recorded alongside the value, and the same bits are
+// not asked for.
 bool updates_may_interleave(const Site *site, const Storage *storage);
 // The share of time that synchronizing adds is a guess: `scale` is that for updates spread over an array.
 double updates_cost(const Storage *storage, double scale);
