@@ -79,6 +79,9 @@ static bool accepts_collapse(const char *argument)
 
 static void emit_collapse(Region *region, const Storage *storage G_GNUC_UNUSED, const char *argument)
 {
+    // A swap puts another loop directly inside, which may be ordered.
+    if (loop_plan_find(region->plan, "swap"))
+        return;
     const Site *site = region->site;
     g_autoptr(GPtrArray) loops = inner_loops(site);
     region->collapse = argument ? (unsigned)g_ascii_strtoull(argument, NULL, 10) : 2;
@@ -107,4 +110,5 @@ const Move move_collapse = {
     .propose = propose_collapse,
     .emit = emit_collapse,
     .accepts = accepts_collapse,
+    .shapes = (const char *const[]){"parallel", NULL},
 };

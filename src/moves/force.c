@@ -67,24 +67,35 @@ static bool impose(LoopPlan *plan, Step wanted)
     const Move *move = move_find(wanted.move);
     if (!move->accepts || !move->accepts(wanted.argument))
         return false;
-    for (guint i = 0; i < plan->steps->len; i++)
-        if (loop_plan_step(plan, i).move == wanted.move) {
-            g_array_index(plan->steps, Step, i).argument = wanted.argument;
+    for (guint i = 0; i < plan->steps->len; i++) {
+        Step *own = &g_array_index(plan->steps, Step, i);
+        if (own->move == wanted.move && (!wanted.subject || own->subject == wanted.subject)) {
+            own->argument = wanted.argument;
             return true;
         }
-    if (move->kind == MOVE_TUNE)
+    }
+    bool heeded = move->kind == MOVE_TUNE && !wanted.subject &&
+                  (!move->shapes || g_strv_contains(move->shapes, loop_plan_step(plan, 0).move));
+    if (heeded)
         loop_plan_add(plan, wanted);
-    return move->kind == MOVE_TUNE;
+    return heeded;
 }
 
-// NULL, with `missing` set, if the offer lacks one of the steps.
+static bool is_shape(Step step)
+{
+    return move_find(step.move)->kind == MOVE_SHAPE;
+}
+
+// NULL, with `missing` set, if the offer lacks one of the steps. If it lacks the shape, that is the one.
 static LoopPlan *follow(const Offer *offer, const GArray *wanted, Evidence *evidence, Step *missing)
 {
     g_autofree guint *picks = g_new0(guint, offer->choices->len + 1);
     g_autoptr(GArray) unproposed = g_array_new(false, false, sizeof(Step));
-    for (guint i = 0; i < wanted->len; i++)
-        if (!pick(offer, g_array_index(wanted, Step, i), picks))
-            g_array_append_val(unproposed, g_array_index(wanted, Step, i));
+    for (guint i = 0; i < wanted->len; i++) {
+        Step step = g_array_index(wanted, Step, i);
+        if (!pick(offer, step, picks))
+            g_array_insert_val(unproposed, is_shape(step) ? 0 : unproposed->len, step);
+    }
     g_autoptr(LoopPlan) plan = offer_plan(offer, picks);
     for (guint i = 0; i < unproposed->len; i++) {
         *missing = g_array_index(unproposed, Step, i);
@@ -125,18 +136,22 @@ LoopPlan *moves_force(const MoveContext *context, Loop *loop, const GArray *forc
             g_array_append_val(wanted, g_array_index(forces, Force, i).step);
     MoveContext demanding = *context;
     for (guint i = 0; i < wanted->len; i++)
-        if (move_find(g_array_index(wanted, Step, i).move)->kind == MOVE_SHAPE)
+        if (is_shape(g_array_index(wanted, Step, i)))
             demanding.demanded = g_array_index(wanted, Step, i).move;
     g_autoptr(GPtrArray) offers = moves_offer(&demanding, loop);
-    Step missing = {0};
+    Step blamed = {0};
     EACH (Offer, offer, offers) {
+        Step missing = {0};
         LoopPlan *plan = follow(offer, wanted, evidence, &missing);
         if (plan)
             return plan;
+        // The shape is to blame only if no offer has it.
+        if (!blamed.move || is_shape(blamed))
+            blamed = missing;
     }
     g_autoptr(GString) message = g_string_new(NULL);
     loop_spell_reasons(loop, sources_spell, context->sources);
-    explain(loop, offers, missing, message);
+    explain(loop, offers, blamed, message);
     g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED, "--force %s:%u: %s", loop->where.file, loop->where.line,
                 message->str);
     return NULL;

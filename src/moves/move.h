@@ -38,6 +38,8 @@ typedef struct Move {
     void (*emit)(Region *region, const Storage *storage, const char *argument);
     // Optional: whether --force may give an argument that was not proposed.
     bool (*accepts)(const char *argument);
+    // MOVE_TUNE, optional: the only shapes that --force may add it to, ended by NULL.
+    const char *const *shapes;
 
     bool last_resort;       // its offer may well come to nothing, so the reasons against other shapes are kept
     BuildSettings settings; // what any loop with this move asks of the build

@@ -70,4 +70,5 @@ const Move move_order = {
     .propose = propose_order,
     .emit = emit_order,
     .accepts = accepts_order,
+    .shapes = (const char *const[]){"parallel", NULL},
 };

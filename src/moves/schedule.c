@@ -78,4 +78,5 @@ const Move move_schedule = {
     .propose = propose_schedule,
     .emit = emit_schedule,
     .accepts = accepts_schedule,
+    .shapes = (const char *const[]){"parallel", "interchange", NULL},
 };

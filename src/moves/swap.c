@@ -293,7 +293,6 @@ static void emit_swap(Region *region, const Storage *storage G_GNUC_UNUSED, cons
     if (!swaps->len)
         rewrite_fail(region->rewrite, "no independent loop inside the one at %s:%u can be swapped with its inner loops",
                      site->file->name, site->statement->where.line);
-    region->collapse = 0;
     EACH (Swap, swap, swaps) {
         const Node *statement = swap->site->statement;
         g_autofree char *code = swap_code(swap, region, NULL, NULL, NULL);
@@ -316,4 +315,5 @@ const Move move_swap = {
     .propose = propose_swap,
     .emit = emit_swap,
     .accepts = accepts_swap,
+    .shapes = (const char *const[]){"parallel", "interchange", NULL},
 };

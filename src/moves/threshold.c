@@ -40,4 +40,5 @@ const Move move_threshold = {
     .propose = propose_threshold,
     .emit = emit_threshold,
     .accepts = accepts_threshold,
+    .shapes = (const char *const[]){"parallel", "interchange", "pivot", "wavefront", "bins", "leap", NULL},
 };
