@@ -295,4 +295,5 @@ const Move move_tiles = {
     .kind = MOVE_TUNE,
     .describe = describe_tiles,
     .accepts = accepts_tiles,
+    .shapes = (const char *const[]){"wavefront", "interchange", NULL},
 };
