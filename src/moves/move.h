@@ -30,7 +30,8 @@ typedef struct Move {
     void (*offer)(const Site *site, GPtrArray *offers);
     // MOVE_SHAPE. Writes the loop into the rewrite.
     void (*render)(const Site *site, const LoopPlan *plan, Rewrite *rewrite);
-    bool takes_calls; // MOVE_SHAPE: it is also asked about forks, and may run inside itself
+    bool takes_calls;          // MOVE_SHAPE: it is also asked about forks, and may run inside itself
+    bool shares_thread_locals; // MOVE_SHAPE: its threads see the first one's thread-local variables
 
     // MOVE_STORAGE and MOVE_TUNE. Adds its alternatives, if any, with choice_add. `storage` is NULL for tuning.
     // Tuning that a shape proposes and reads by itself has neither function.

@@ -11,6 +11,37 @@ static int compare_gains(gconstpointer a, gconstpointer b)
     return (first < second) - (first > second);
 }
 
+static const Decl *thread_local_in(const Node *scope)
+{
+    g_autoptr(GPtrArray) nodes = scope ? node_descendants(scope) : g_ptr_array_new();
+    EACH (Node, node, nodes)
+        if (node->kind == NODE_NAME && node->decl && node->decl->per_thread)
+            return node->decl;
+    return NULL;
+}
+
+// Other threads would see their own copies, not the values that the program put there. The facts miss this where the
+// compiler has taken the variable's address before the loop.
+static bool sees_same_state(const Site *site)
+{
+    const Decl *variable = thread_local_in(site->statement);
+    EACH (Frame, callee, site->loop->callees)
+        if (!variable)
+            variable = thread_local_in(sources_function(site->context->sources, callee->where));
+    if (variable && !site->assumed)
+        site_refuse(site, variable->name, "pass its value as an argument, or vouch for the loop with --assume",
+                    "`%s` is thread-local, so other threads would not see its value", variable->name);
+    return !variable || site->assumed;
+}
+
+static void offer_shape(const Move *shape, const Site *site, GPtrArray *offers)
+{
+    guint before = offers->len;
+    shape->offer(site, offers);
+    if (offers->len > before && !shape->shares_thread_locals && !sees_same_state(site))
+        g_ptr_array_set_size(offers, (gint)before);
+}
+
 GPtrArray *moves_offer(const MoveContext *context, Loop *loop)
 {
     GPtrArray *offers = g_ptr_array_new_with_free_func((GDestroyNotify)offer_free);
@@ -23,7 +54,7 @@ GPtrArray *moves_offer(const MoveContext *context, Loop *loop)
     guint earlier_reasons = loop->reasons->len;
     for (const Move *const *move = moves_all(); *move && loop->analysed; move++)
         if ((*move)->kind == MOVE_SHAPE && (!loop->calls || (*move)->takes_calls))
-            (*move)->offer(site, offers);
+            offer_shape(*move, site, offers);
     bool fits = false;
     EACH (const Offer, offer, offers)
         fits |= !offer->last_resort;

@@ -13,28 +13,6 @@ static bool has_reason_about(const Loop *loop, const char *variable)
     return false;
 }
 
-static const Decl *thread_local_in(const Node *scope)
-{
-    g_autoptr(GPtrArray) nodes = scope ? node_descendants(scope) : g_ptr_array_new();
-    EACH (Node, node, nodes)
-        if (node->kind == NODE_NAME && node->decl && node->decl->per_thread)
-            return node->decl;
-    return NULL;
-}
-
-// Other threads would see their own copies, not the values that the program put there.
-static bool sees_same_state(const Site *site)
-{
-    const Decl *variable = thread_local_in(site->statement);
-    EACH (Frame, callee, site->loop->callees)
-        if (!variable)
-            variable = thread_local_in(sources_function(site->context->sources, callee->where));
-    if (variable && !site->assumed)
-        site_refuse(site, variable->name, "pass its value as an argument, or vouch for the loop with --assume",
-                    "`%s` is thread-local, so other threads would not see its value", variable->name);
-    return !variable || site->assumed;
-}
-
 // The first way out that no guard rules out, or NULL.
 static const Access *unguarded_exit(const Loop *loop)
 {
@@ -175,7 +153,7 @@ static void offer_parallel(const Site *site, GPtrArray *offers)
     g_autoptr(Offer) offer = offer_new(site, "parallel", NULL);
     Evidence answered = answer_storage(offer, site);
     Evidence whole = answered == EVIDENCE_NONE ? EVIDENCE_NONE : loop_evidence(site);
-    if (whole == EVIDENCE_NONE || !sees_same_state(site))
+    if (whole == EVIDENCE_NONE)
         return;
     offer->evidence = MIN(answered, whole);
     offer->gain = estimate_gain(offer, site);

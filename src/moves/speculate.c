@@ -179,6 +179,7 @@ const Move move_speculate = {
     .summary = "speculation (other compilers than `heddle cc` ignore its pragma, and build the sequential loop)",
     .offer = offer_speculate,
     .render = render_speculate,
+    .shares_thread_locals = true,
     .accepts = accepts_clauses,
     .settings = {.toolchain = TOOLCHAIN_HEDDLE},
     .last_resort = true,
