@@ -30,8 +30,9 @@ static char *respelled_header(Region *region)
         edits_remove(region->body, header->counter.update);
     if (region->reverse) {
         g_autofree char *end = node_operand_text(header->bound);
+        g_autofree char *last = node_operand_text(header->start);
         return g_strdup_printf("for (%s%s%s; %s >= %s; %s--)", assignment, end,
-                               g_str_equal(header->comparison, "<=") ? "" : " - 1", name, start, name);
+                               g_str_equal(header->comparison, "<=") ? "" : " - 1", name, last, name);
     }
     const char *comparison = *header->comparison != '!' ? header->comparison : header->downward ? ">" : "<";
     const char *step = header->downward ? (stride ? " -= " : "--") : (stride ? " += " : "++");

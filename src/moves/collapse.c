@@ -1,6 +1,6 @@
 // Joins a loop of few iterations with the loops directly inside it, so that there is work for every thread.
 #include "base/each.h"
-#include "moves/region.h"
+#include "moves/counter.h"
 
 #define ENOUGH_TRIPS_PER_THREAD 8
 #define DEEPEST 3
@@ -36,8 +36,8 @@ static Site *joinable(const Site *outer, const Node *body)
     if (body->kind == NODE_BLOCK && body->children->len == 1)
         body = node_child(body, 0);
     Loop *loop = body->kind == NODE_FOR ? loops_find(outer->context->loops, body->where) : NULL;
-    if (!loop || !loop->analysed || !loop->counted || loop->evidence < MAX(outer->loop->evidence, EVIDENCE_TESTED) ||
-        loop->hazards->len > 0 || loop->exits->len > 0)
+    if (!loop || site_skips(outer, loop->where) || !loop->analysed || !loop->counted ||
+        loop->evidence < MAX(outer->loop->evidence, EVIDENCE_TESTED) || loop->hazards->len > 0 || loop->exits->len > 0)
         return NULL;
     g_autoptr(Site) inner = site_new(outer->context, loop, NULL);
     bool fits = inner && inner->header && is_rectangular(outer, inner->header) && storage_agrees(outer, inner);
@@ -77,6 +77,17 @@ static bool accepts_collapse(const char *argument)
     return !argument || g_str_equal(argument, "2") || g_str_equal(argument, "3");
 }
 
+// OpenMP evaluates all the headers first, even those that the original never gets to.
+static void require_reached(Region *region, const GPtrArray *loops, guint index)
+{
+    g_autofree char *entered = counter_entered(region);
+    region_require(region, entered);
+    for (guint i = 0; i < index; i++) {
+        g_autofree char *between = header_entered(((const Site *)loops->pdata[i])->header, NULL);
+        region_require(region, between);
+    }
+}
+
 static void emit_collapse(Region *region, const Storage *storage G_GNUC_UNUSED, const char *argument)
 {
     // A swap puts another loop directly inside, which may be ordered.
@@ -90,12 +101,16 @@ static void emit_collapse(Region *region, const Storage *storage G_GNUC_UNUSED, 
                      site->file->name, site->statement->where.line, region->collapse);
         return;
     }
-    // A counter of the nest may be private, but not firstprivate.
-    EACH (Site, inner, loops)
-        if (inner_index + 1 < region->collapse && !inner->header->declares) {
+    g_ptr_array_set_size(loops, (gint)region->collapse - 1);
+    EACH (Site, inner, loops) {
+        if (counter_header_may_fail(inner->header))
+            require_reached(region, loops, inner_index);
+        // A counter of the nest may be private, but not firstprivate.
+        if (!inner->header->declares) {
             region_drop_clauses(region, inner->header->counter.variable->name);
             region_clause(region, "private", inner->header->counter.variable->name);
         }
+    }
 }
 
 static char *describe_collapse(Step step)

@@ -46,6 +46,28 @@ char *counter_entered(const Region *region)
     return header_entered(region->site->header, start_name(region));
 }
 
+static bool step_may_fail(const Node *node)
+{
+    if (node_is(node, NODE_BINARY, "/") || node_is(node, NODE_BINARY, "%"))
+        return !node_last(node)->has_value;
+    return node->kind == NODE_INDEX || node->kind == NODE_CALL || node_is(node, NODE_UNARY, "*") ||
+           (node_is(node, NODE_MEMBER, "->") && !node_variable(node));
+}
+
+bool counter_header_may_fail(const LoopHeader *header)
+{
+    g_autoptr(GPtrArray) nodes = node_descendants(header->loop);
+    EACH (Node, node, nodes)
+        if (!node_inside(node, header->body) && !node->has_value && step_may_fail(node))
+            return true;
+    return false;
+}
+
+bool counter_text_may_fail(const char *expression)
+{
+    return strpbrk(expression, "[*/%.") || strstr(expression, "->");
+}
+
 const char *region_trips(Region *region)
 {
     if (region->trips)

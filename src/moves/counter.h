@@ -31,3 +31,7 @@ void counter_finish(Region *region, Counter *counter);
 char *counter_range_variable(const Region *region, const char *index);
 // A condition for the loop making at least one iteration, valid from SETUP on.
 char *counter_entered(const Region *region);
+// Whether evaluating it reads memory or divides, which may fail where the original loop would not have got to it.
+bool counter_header_may_fail(const LoopHeader *header);
+// Likewise for an expression from the facts, which holds no macro.
+bool counter_text_may_fail(const char *expression);

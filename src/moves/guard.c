@@ -181,7 +181,7 @@ static void check_at_once(Region *region, const GPtrArray *guards)
     EACH (Guard, guard, guards) {
         g_autofree char *condition = condition_of(region, guard);
         // What reads memory or divides may be invalid when there is no iteration.
-        if (!entered && (guard->kind == GUARD_APART || g_regex_match_simple("[[*/%.]|->", condition, G_REGEX_RAW, 0))) {
+        if (!entered && (guard->kind == GUARD_APART || counter_text_may_fail(condition))) {
             g_ptr_array_add(region->conditions, counter_entered(region));
             entered = true;
         }

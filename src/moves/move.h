@@ -64,6 +64,8 @@ GPtrArray *site_mentions(const Site *site, const Storage *storage, guint steps);
 bool site_clause_reaches(const Site *site, const Storage *storage);
 // The loop's own counter, or one that its header advances.
 bool site_header_advances(const Site *site, const Storage *storage);
+// Whether the loop may write what its header's start reads, so that the start can be evaluated only before it.
+bool site_start_may_change(const Site *site);
 // Whether the loop may stand twice in the patch: it holds no label and no static variable.
 bool site_may_repeat(const Site *site);
 // Whether it has a counter of its own and a fixed number of iterations, and no way out but the end.

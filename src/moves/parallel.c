@@ -163,18 +163,6 @@ static void offer_parallel(const Site *site, GPtrArray *offers)
     g_ptr_array_add(offers, g_steal_pointer(&offer));
 }
 
-// Each thread evaluates the start for itself, perhaps after others have changed what it reads.
-static bool start_may_change(const Site *site)
-{
-    const Node *start = site->header->start;
-    EACH (Storage, storage, site->loop->storage) {
-        const Decl *root = start && storage->role != ROLE_DISJOINT ? site_root(site, storage) : NULL;
-        if (root && node_mentions(start, root))
-            return true;
-    }
-    return false;
-}
-
 static void replace_jumps(Region *region)
 {
     SourceFile *file = region->site->file;
@@ -220,7 +208,7 @@ static void render_parallel(const Site *site, const LoopPlan *plan, Rewrite *rew
         return;
     }
     g_autoptr(Region) region = region_new(site, rewrite);
-    if (!header_is_simple(header) || start_may_change(site))
+    if (!header_is_simple(header) || site_start_may_change(site))
         counter_hoist_init(region);
     for (guint i = 0; i < header->others->len; i++)
         counter_add_advance(region, &g_array_index(header->others, Advance, i));

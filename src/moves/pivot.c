@@ -76,7 +76,7 @@ static void render_pivot(const Site *site, const LoopPlan *plan, Rewrite *rewrit
     counter->fleeting = !header->start->has_value;
     counter_finish(region, counter);
     // The pivot's text may read memory, which need not be there if the loop does not run.
-    if (g_regex_match_simple("[[*/%.]|->", site->loop->pivot->value, G_REGEX_RAW, 0)) {
+    if (counter_text_may_fail(site->loop->pivot->value)) {
         g_autofree char *entered = counter_entered(region);
         region_require(region, entered);
     }

@@ -4,8 +4,6 @@
 #include "base/each.h"
 #include "moves/variable.h"
 
-// Copies lie on the threads' stacks, which can be as small as 1 MiB or less.
-#define LARGEST_COPY (128 << 10)
 #define BYTES_PER_SECOND 5e9
 
 // Whether a copy of the root holds a copy of the storage.
@@ -21,7 +19,7 @@ bool private_root_fits(const Site *site, const Storage *storage)
 {
     const Decl *root = site_root(site, storage);
     if (!root || !root_owns(storage->path) || (root->kind != DECL_VARIABLE && root->kind != DECL_PARAMETER) ||
-        root->per_thread || root->owner || !root->type->copyable || root->type->size > LARGEST_COPY ||
+        root->per_thread || root->owner || !root->type->copyable || root->type->size > VARIABLE_MOST_BYTES ||
         (root->type->kind == TYPE_ARRAY && root->type->size < 0 && root->scope != SCOPE_LOCAL))
         return false;
     EACH (Storage, other, site->loop->storage) {

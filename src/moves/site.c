@@ -127,6 +127,37 @@ bool site_header_advances(const Site *site, const Storage *storage)
     return advances;
 }
 
+// The facts say nothing of what is read before the loop, so only the types can keep the two apart.
+static bool may_overwrite(const Storage *storage, const Node *read)
+{
+    bool indirect = read->kind == NODE_INDEX || read->kind == NODE_CALL || node_is(read, NODE_UNARY, "*") ||
+                    (read->kind == NODE_MEMBER && !node_variable(read));
+    if (!indirect || !storage->path->steps->len)
+        return false;
+    if (storage->value == VALUE_OTHER || read->type->kind == TYPE_DEPENDENT)
+        return true;
+    static const TypeKind kinds[] = {
+        [VALUE_INTEGER] = TYPE_INTEGER, [VALUE_FLOAT] = TYPE_FLOAT, [VALUE_POINTER] = TYPE_POINTER};
+    return read->type->kind == kinds[storage->value] && read->type->size == storage->size;
+}
+
+bool site_start_may_change(const Site *site)
+{
+    const Node *start = site->header->start;
+    if (!start || start->has_value)
+        return false;
+    g_autoptr(GPtrArray) reads = node_descendants(start);
+    EACH (Storage, storage, site->loop->storage) {
+        const Decl *root = storage->role != ROLE_DISJOINT ? site_root(site, storage) : NULL;
+        if (root && node_mentions(start, root))
+            return true;
+        EACH (Node, read, reads)
+            if (may_overwrite(storage, read))
+                return true;
+    }
+    return false;
+}
+
 bool site_may_repeat(const Site *site)
 {
     g_autoptr(GPtrArray) nodes = node_descendants(site->body);

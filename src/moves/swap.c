@@ -1,6 +1,7 @@
 #include "moves/swap.h"
 
 #include "base/each.h"
+#include "moves/counter.h"
 #include "moves/slice.h"
 
 // Iterations at a time, where variables become arrays on the stack.
@@ -112,13 +113,10 @@ Swap *swap_new_inside(const Site *outer, const Node *statement)
         loop->evidence < MAX(outer->context->evidence, EVIDENCE_TESTED))
         return NULL;
     g_autoptr(Swap) swap = swap_new(outer->context, loop);
-    // The start is read again for every piece.
-    EACH (Storage, storage, loop->storage) {
-        const Decl *root = swap ? site_root(swap->site, storage) : NULL;
-        if (root && node_mentions(swap->site->header->start, root))
-            return NULL;
-    }
-    return g_steal_pointer(&swap);
+    // The start is read again for every piece, and the counter is not set if an inner loop has no iteration.
+    bool fits = swap && !site_start_may_change(swap->site) &&
+                !counter_read_later(swap->site, swap->site->header->counter.variable);
+    return fits ? g_steal_pointer(&swap) : NULL;
 }
 
 void swap_free(Swap *swap)
@@ -228,9 +226,8 @@ static char *code_in_blocks(const Swap *swap, Region *region, const char *start,
 static bool needs_iteration(const Swap *swap)
 {
     EACH (Piece, piece, swap->pieces) {
-        const Node *first = piece_first(piece);
-        g_autofree char *text = piece->kind == PIECE_LOOP ? source_text(first->file, header_span(first)) : NULL;
-        if (text && g_regex_match_simple("[[*/%.]|->", text, G_REGEX_RAW, 0))
+        g_autoptr(LoopHeader) header = piece->kind == PIECE_LOOP ? slice_header_new(piece_first(piece)) : NULL;
+        if (header && counter_header_may_fail(header))
             return true;
     }
     return false;

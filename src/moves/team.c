@@ -104,9 +104,8 @@ static Shared *shared_new(const Site *outer, const Node *statement)
     guint reasons = loop->reasons->len;
     move_find("parallel")->offer(site, offers);
     g_ptr_array_set_size(loop->reasons, (gint)reasons);
-    if (!offers->len || !header->canonical || header->kind != HEADER_INTEGER ||
-        !node_invariant(header->start, statement) || !slice_runs_through(statement, true) ||
-        !adopt_plan(shared, offers->pdata[0]))
+    if (!offers->len || !header->canonical || header->kind != HEADER_INTEGER || site_start_may_change(site) ||
+        !slice_runs_through(statement, true) || !adopt_plan(shared, offers->pdata[0]))
         return NULL;
     g_autoptr(Rewrite) trial = rewrite_new(outer->context);
     g_autofree char *code = shared_code(shared, trial, statement->span.end);

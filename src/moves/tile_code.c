@@ -213,7 +213,7 @@ Strip tiling_emit(const Tiling *tiling, Region *region, const LoopPlan *plan)
     const char *width = region_name(region, "width");
     g_autofree char *trips = slice_trips(inner);
     // With no row, the inner bounds were never read, and may not be readable.
-    bool reads = g_regex_match_simple("[[*/%.]|->", trips, G_REGEX_RAW, 0);
+    bool reads = counter_header_may_fail(inner);
     region_declare(
         region, PART_BEFORE,
         code_fill(reads ? "const long ${width} = ${rows} > 0 && ${trips};\n" : "const long ${width} = ${trips};\n",

@@ -140,7 +140,9 @@ const Type *variable_type(const Site *site, const Storage *storage)
         const Node *mention = replaceable_mention(site, storage);
         type = mention && (mention->type->kind != TYPE_RECORD || !may_be_invalid(mention)) ? mention->type : NULL;
     }
-    return type && type->kind != TYPE_ARRAY && type->copyable && !type->is_volatile ? type : NULL;
+    bool fits =
+        type && type->kind != TYPE_ARRAY && type->copyable && !type->is_volatile && type->size <= VARIABLE_MOST_BYTES;
+    return fits ? type : NULL;
 }
 
 char *variable_root_text(const Site *site, const Storage *storage)

@@ -3,6 +3,9 @@
 
 #include "moves/region.h"
 
+// Copies lie on the threads' stacks, which can be as small as 1 MiB or less.
+#define VARIABLE_MOST_BYTES (128 << 10)
+
 // The type of the storage, if it is one scalar or struct that can have such a variable; otherwise NULL.
 const Type *variable_type(const Site *site, const Storage *storage);
 // What the variable stands for: the storage, or the struct around it if that is only ever assigned whole.

@@ -4,7 +4,7 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "base/strings.h"
-#include "moves/move.h"
+#include "moves/region.h"
 #include "source/code.h"
 
 typedef struct {
@@ -325,10 +325,35 @@ static void test_force(void)
     g_assert_false(force_parse("a.c=parallel", &force, NULL));
     g_assert_false(moves_place_matches((Location){"a.c", 3, 0}, (Location){"data.c", 3, 1}));
 
-    g_autoptr(Bench) bench = bench_around("/*@ force schedule:often */ for (int i = 0; i < n; i++) a[i] = 0;");
-    g_autoptr(GError) error = NULL;
-    g_assert_null(moves_force(&bench->context, bench->outermost->pdata[0], bench->forces, NULL, &error));
-    g_assert_nonnull(strstr(error->message, "schedule:often does not apply"));
+    static const char *const refused[][2] = {
+        {"force schedule:often", "schedule:often does not apply"},
+        {"force replicate", "replicate does not apply"},
+        {"force tiles:2,2", "tiles:2,2 does not apply"},
+        {"force speculate; force threshold:4", "threshold:4 does not apply"},
+        {"force schedule:often; force speculate", "schedule:often does not apply"},
+        {"force schedule:block; force wavefront", "wavefront does not apply"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(refused); i++) {
+        g_autofree char *loop = g_strdup_printf("/*@ %s */ for (int i = 0; i < n; i++) a[i] = 0;", refused[i][0]);
+        g_autoptr(Bench) bench = bench_around(loop);
+        g_autoptr(GError) error = NULL;
+        g_assert_null(moves_force(&bench->context, bench->outermost->pdata[0], bench->forces, NULL, &error));
+        g_assert_cmpstr(strstr(error->message, refused[i][1]) ? refused[i][1] : error->message, ==, refused[i][1]);
+    }
+}
+
+static void test_helper_stands_once_above_its_earliest_user(void)
+{
+    g_autoptr(Bench) bench = bench_new("a.c", "int f(void) { return 1; }\nint g(void) { return 2; }\n");
+    g_autoptr(Rewrite) rewrite = rewrite_new(&bench->context);
+    edits_insert(rewrite->edits, bench->file, 0, "static ");
+    for (guint i = 2; i-- > 0;)
+        rewrite_helper(rewrite, node_child(bench->file->root, i), "key", "int helper;\n");
+    edits_include(rewrite->edits, node_child(bench->file->root, 0), "<stddef.h>");
+    rewrite_finish(rewrite);
+    g_autofree char *text = edits_text(rewrite->edits, bench->file, (Span){0, bench->file->length});
+    g_assert_cmpstr(
+        text, ==, "#include <stddef.h>\nint helper;\n\nstatic int f(void) { return 1; }\nint g(void) { return 2; }\n");
 }
 
 static void test_plan_round_trip(void)
@@ -366,6 +391,7 @@ int main(int argc, char **argv)
     g_test_add_func("/moves/evidence", test_evidence);
     g_test_add_func("/moves/large-array-stays-off-the-stack", test_large_array_stays_off_the_stack);
     g_test_add_func("/moves/force", test_force);
+    g_test_add_func("/moves/helper-stands-once", test_helper_stands_once_above_its_earliest_user);
     g_test_add_func("/moves/plan-round-trip", test_plan_round_trip);
     return g_test_run();
 }
