@@ -275,7 +275,6 @@ static void test_refusals(void)
         {"/*@ carried sum */ for (int i = 0; i < n; i++) a[i] = sum += i;", "use `sum` in order"},
         {"/*@ reduction sum add float */ for (int i = 0; i < n; i++) sum += i;", "last digits"},
         {"/*@ counter g callee */ for (g = 0; g < n; g++) a[g] = 0;", "another name"},
-        {"/*@*/ for (int i = 0; i < n; i++) a[i] = own;", "thread-local"},
         {"/*@ hazard */ for (int i = 0; i < n; i++) a[a[i]] = 0;", "independent"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -285,6 +284,15 @@ static void test_refusals(void)
         const char *reason = refusal(bench, &evidence);
         g_assert_cmpstr(reason && strstr(reason, cases[i][1]) ? cases[i][1] : reason, ==, cases[i][1]);
     }
+}
+
+static void test_no_shape_takes_a_thread_local(void)
+{
+    g_autoptr(Bench) bench = bench_around("/*@*/ for (int i = 0; i < n; i++) a[i] = own;");
+    Loop *loop = bench->outermost->pdata[0];
+    g_autoptr(GPtrArray) offers = moves_offer(&bench->context, loop);
+    g_assert_cmpuint(offers->len, ==, 0);
+    g_assert_nonnull(strstr(((Reason *)loop->reasons->pdata[0])->message, "thread-local"));
 }
 
 static void test_evidence(void)
@@ -388,6 +396,7 @@ int main(int argc, char **argv)
     g_test_add_func("/moves/objects", test_objects);
     g_test_add_func("/moves/bindings", test_bindings);
     g_test_add_func("/moves/refusals", test_refusals);
+    g_test_add_func("/moves/no-shape-takes-a-thread-local", test_no_shape_takes_a_thread_local);
     g_test_add_func("/moves/evidence", test_evidence);
     g_test_add_func("/moves/large-array-stays-off-the-stack", test_large_array_stays_off_the_stack);
     g_test_add_func("/moves/force", test_force);

@@ -42,7 +42,7 @@ static void divided_bound(int n, int total)
             grid[i][j] += mix(i + j);
 }
 
-// CHECK: swap does not apply
+// CHECK: no independent loop inside {{.*}} can be swapped
 static void counter_after_swap(int n, int depth)
 {
     for (int i = 0; i < n; i++) { /* refuse swap */
@@ -54,7 +54,7 @@ static void counter_after_swap(int n, int depth)
     }
 }
 
-// CHECK-NOT: failed its checks
+// CHECK: no move applies
 // CHECK: `salt` is thread-local
 static void salted_sweep(int n)
 {
