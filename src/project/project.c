@@ -291,7 +291,7 @@ static char *absolute_if_present(const char *flag G_GNUC_UNUSED, const char *pat
     return g_strdup(g_file_test(absolute, G_FILE_TEST_EXISTS) ? absolute : path);
 }
 
-GStrv project_parse_arguments(const Project *project G_GNUC_UNUSED, const Unit *unit)
+GStrv project_parse_arguments(const Unit *unit)
 {
     GPtrArray *arguments = strings_new();
     flags_add_for_clang(arguments, unit);

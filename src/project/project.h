@@ -69,7 +69,7 @@ const GPtrArray *project_unit_files(const Project *project, const Unit *unit);
 bool project_can_edit(const Project *project, const char *file);
 
 // The arguments for libclang to parse `unit->path`, without the program name and the file, from any directory.
-GStrv project_parse_arguments(const Project *project, const Unit *unit);
+GStrv project_parse_arguments(const Unit *unit);
 
 // The paths of the units' bitcode, in their order: unoptimized but ready for -O2, with debug information and without
 // OpenMP. Compiled on the first call, and owned by the project.

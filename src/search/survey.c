@@ -11,7 +11,7 @@ static Sources *open_sources(const Project *project)
 {
     Sources *sources = sources_new(project_source_root(project));
     EACH (const Unit, unit, project_units(project)) {
-        g_auto(GStrv) arguments = project_parse_arguments(project, unit);
+        g_auto(GStrv) arguments = project_parse_arguments(unit);
         sources_add_unit(sources, unit->path, unit->directory, (const char *const *)arguments);
     }
     return sources;

@@ -17,6 +17,7 @@
 #define THREADS 3
 // What libomp is asked to print for each thread of a team, with the thread's number.
 #define TEAM_MARK "heddle-race-check-thread-"
+#define WARNING "WARNING: ThreadSanitizer: "
 
 void race_check_clear(RaceCheck *check)
 {
@@ -84,6 +85,19 @@ static void read_race(const Project *project, const char *report, RaceCheck *che
         g_strdup_printf("ThreadSanitizer found a data race between %s and %s of the patched source", first, second);
 }
 
+// One thread has freed what another still needs. Outside the threads, such a use is the original's own.
+static bool is_freed_under_thread(const Project *project, const char *log)
+{
+    const char *report = strstr(log, WARNING "heap-use-after-free");
+    g_auto(GStrv) paragraphs = g_strsplit(report ? report : "", "\n\n", 3);
+    Location used = {0}, freed = {0};
+    if (g_strv_length(paragraphs) < 2)
+        return false;
+    read_stack(project, paragraphs[0], &used);
+    read_stack(project, paragraphs[1], &freed);
+    return used.file && freed.file;
+}
+
 static WalkStep append_log(const char *path, const struct stat *status, void *log)
 {
     (void)status;
@@ -129,7 +143,7 @@ static bool ran_in_parallel(const Execution *run)
 static bool judge(const Project *project, const Record *record, const Execution *run, const char *log, RaceCheck *check)
 {
     race_check_clear(check);
-    const char *race = strstr(log, "WARNING: ThreadSanitizer: data race");
+    const char *race = strstr(log, is_freed_under_thread(project, log) ? WARNING : WARNING "data race");
     bool finished = run->end == PROCESS_EXITED && run->output->status == record->run->output->status;
     g_autofree char *name = record_name(record);
     if (race) {
@@ -151,6 +165,32 @@ static bool judge(const Project *project, const Record *record, const Execution 
     return false;
 }
 
+static gboolean write_static_schedule(const GMatchInfo *match, GString *text, G_GNUC_UNUSED gpointer data)
+{
+    g_autofree char *head = g_match_info_fetch(match, 1), *next = g_match_info_fetch(match, 2);
+    g_string_append_printf(text, "%sstatic%s", head, *next == ')' ? ", 1)" : next);
+    return FALSE;
+}
+
+// On a busy machine one thread can take every chunk of a dynamic schedule, and then races with none. Dealing the same
+// chunks in turn is one of the ways in which that schedule may run.
+static GHashTable *with_chunks_dealt_in_turn(GHashTable *files)
+{
+    g_autoptr(GRegex) schedule =
+        g_regex_new("(\\bomp\\b(?:\\\\\\r?\\n|.)*?\\bschedule\\((?:monotonic *: *)?)(?:dynamic|guided|runtime)([,)])",
+                    G_REGEX_RAW, 0, NULL);
+    GHashTable *dealt = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_bytes_unref);
+    GHashTableIter each;
+    gpointer name, bytes;
+    for (g_hash_table_iter_init(&each, files); g_hash_table_iter_next(&each, &name, &bytes);) {
+        gsize size;
+        const char *before = g_bytes_get_data(bytes, &size);
+        char *after = g_regex_replace_eval(schedule, before, (gssize)size, 0, 0, write_static_schedule, NULL, NULL);
+        g_hash_table_insert(dealt, name, after ? g_bytes_new_take(after, strlen(after)) : g_bytes_ref(bytes));
+    }
+    return dealt;
+}
+
 static const Build *build_sanitized(Project *project, const Variant *candidate, GError **error)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
@@ -158,7 +198,9 @@ static const Build *build_sanitized(Project *project, const Variant *candidate, 
         g_strv_builder_addv(builder, (const char **)candidate->flags);
     g_strv_builder_add_many(builder, "-fsanitize=thread", "-gline-tables-only", NULL);
     g_auto(GStrv) flags = g_strv_builder_end(builder);
+    g_autoptr(GHashTable) files = candidate->files ? with_chunks_dealt_in_turn(candidate->files) : NULL;
     Variant variant = *candidate;
+    variant.files = files;
     variant.openmp = OPENMP_ON;
     variant.clang = true;
     variant.flags = (const char *const *)flags;

@@ -172,6 +172,27 @@ static void test_race_check(void)
     g_assert_cmpint(check.outcome, ==, RACE_CHECK_NOT_RUN);
 }
 
+#define LATE_THREADS                                                                                                   \
+    "int omp_get_thread_num(void);\n#pragma omp parallel\n{ usleep(omp_get_thread_num() ? 200000 : 0);\n"
+
+static RaceCheckOutcome race_outcome(Fixture *fixture, const char *body)
+{
+    g_auto(RaceCheck) check = {0};
+    g_assert_true(race_check_run(fixture->reference, fixture_variant(fixture, body), 60, &check, NULL));
+    return check.outcome;
+}
+
+static void test_race_check_late_threads(void)
+{
+    g_autoptr(Fixture) fixture = fixture_new(ANSWER, ARGV("cflags", "-O0"));
+    const char *dynamic = "int n = 0;" LATE_THREADS "#pragma omp for \\\n schedule(monotonic : dynamic)\n"
+                          "for (int i = 0; i < 9; i++) n++; }" ANSWER;
+    g_assert_cmpint(race_outcome(fixture, dynamic), ==, RACE_CHECK_RACE);
+    const char *freed = "int *n = malloc(4);" LATE_THREADS "if (!omp_get_thread_num()) free(n); else *n = 1; }" ANSWER;
+    g_assert_cmpint(race_outcome(fixture, freed), ==, RACE_CHECK_RACE);
+    g_assert_cmpint(race_outcome(fixture, "int *n = malloc(4); free(n); *n = 1;" ANSWER), ==, RACE_CHECK_NOT_RUN);
+}
+
 // A workload that stays below a loop's threshold checks nothing.
 static void test_race_check_threshold(void)
 {
@@ -204,5 +225,6 @@ int main(int argc, char **argv)
     g_test_add_func("/trial/limiting-factor", test_limiting_factor);
     g_test_add_func("/trial/race-check", test_race_check);
     g_test_add_func("/trial/race-check-threshold", test_race_check_threshold);
+    g_test_add_func("/trial/race-check-late-threads", test_race_check_late_threads);
     return g_test_run();
 }
