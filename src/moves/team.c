@@ -264,7 +264,8 @@ static bool header_is_fixed(const Team *team)
 {
     const Site *site = team->site;
     const LoopHeader *header = site->header;
-    return team->counter && header && header->start && header->bound && is_fixed(header->start, site->statement) &&
+    return team->counter && header && header->start && header->bound && !header->other_init->len &&
+           is_fixed(header->start, site->statement) &&
            (site->loop->counted || (header->canonical && is_fixed(header->bound, site->statement)));
 }
 

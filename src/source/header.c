@@ -147,6 +147,7 @@ static const char *mirrored(const char *comparison)
     return g_intern_string(mirror);
 }
 
+// The init statement may set it, as in `i = 0, n = size`: such a header is not simple, so that statement runs first.
 static const char *why_bound_varies(const LoopHeader *header)
 {
     const Node *loop = header->loop;
@@ -155,7 +156,7 @@ static const char *why_bound_varies(const LoopHeader *header)
     for (guint part = loop->kind == NODE_FOR; part < loop->children->len; part++)
         if (!node_invariant(header->bound, node_child(loop, part)))
             return "its bound changes while it runs";
-    return "its bound is set in its own header; set it before the loop";
+    return NULL;
 }
 
 static const char *read_condition(LoopHeader *header, Node *condition)
@@ -171,8 +172,9 @@ static const char *read_condition(LoopHeader *header, Node *condition)
     }
     if (!header->comparison)
         return "its condition does not compare a counter with a bound";
-    if (header->bound && !node_invariant(header->bound, header->loop))
-        return why_bound_varies(header);
+    const char *why = header->bound ? why_bound_varies(header) : NULL;
+    if (why)
+        return why;
     const Decl *counter = header->counter.variable;
     if (counter->kind == DECL_FIELD || counter->type->reference || counter->type->is_volatile ||
         !type_jumps(counter->type))
@@ -247,7 +249,8 @@ bool header_is_simple(const LoopHeader *header)
         return node_child(header->loop, 0)->kind == NODE_VARIABLE && node_root(header->range) &&
                node_is_pure(header->range);
     return header_keeps_counter(header) && header->start && header->other_init->len == 0 &&
-           !node_inside(header->counter.update, header->body) && node_invariant(header->start, header->loop);
+           !node_inside(header->counter.update, header->body) && node_invariant(header->start, header->loop) &&
+           node_invariant(header->bound, header->loop);
 }
 
 static bool is_canonical(const LoopHeader *header)

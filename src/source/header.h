@@ -25,7 +25,7 @@ typedef struct {
 
     Advance counter;        // its update is in the step, the condition (`i-- > 0`), or ends a while loop's body
     Node *start;            // NULL if the header does not set the counter
-    Node *bound;            // NULL for `while (n--)`, where it is 0
+    Node *bound;            // NULL for `while (n--)`, where it is 0. Unless the header is simple, its init may set it.
     const char *comparison; // "<", "<=", ">", ">=" or "!=", with the counter on the left; interned
     Node *tested;           // the counter's side of the condition, which may hold a cast or an offset: `i + 4`
     bool downward;

@@ -209,8 +209,10 @@ static void test_bound_in_header(void)
 {
     g_auto(Sample) sample = sample_new("a.c", "void f(int m) { for (int i = 0, n = m; i < n; i++) ; }\n", NULL);
     char *why = NULL;
-    g_assert_null(header_analyse(loop_at(&sample, "for"), &why));
-    assert_text(why, "its bound is set in its own header; set it before the loop");
+    g_autoptr(LoopHeader) header = header_analyse(loop_at(&sample, "for"), &why);
+    g_assert_null(why);
+    g_assert_false(header_is_simple(header));
+    assert_text(header_trips(header, "i"), "(long)n - i");
 }
 
 static void test_pragma_operator(void)

@@ -35,6 +35,12 @@ static void loose_start(int n, int step)
         out[i] += mix(i);
 }
 
+static void bound_in_header(int size)
+{
+    for (int i = 1, n = size - 1; i < n; i++) /* force parallel */
+        out[i] ^= mix(n - i);
+}
+
 static void divided_bound(int n, int total)
 {
     for (int i = 0; i < n; i++) /* force collapse:2 */
@@ -69,6 +75,7 @@ int main(int argc, char **argv)
     salt = n;
     printf("%d\n", overwritten_start(n));
     loose_start(n, m);
+    bound_in_header(n);
     divided_bound(m, 100);
     salted_sweep(n);
     counter_after_swap(n, m);
