@@ -78,14 +78,6 @@ static json_t *hot_json(const Life *life, const GPtrArray *runs, const StoredVer
     return hot;
 }
 
-static json_t *records_json(const Table *table, const GPtrArray *records)
-{
-    json_t *json = json_array();
-    EACH (const void, record, records)
-        json_array_append_new(json, record_json(table, record));
-    return json;
-}
-
 json_t *adapt_status(Store *store, const char *name, GError **error)
 {
     g_autoptr(Life) life = life_open(store, name, LIFE_READ, error);

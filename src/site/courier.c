@@ -189,7 +189,6 @@ json_t *courier_register(Client *client, Store *store, const char *name, GError 
     json_auto_t *document = life ? store_export(store, name, EXPORT_HISTORY, error) : NULL;
     if (!document || !send_objects(client, store, document, error))
         return NULL;
-    json_object_del(document, "runs");
     // What other programs here have taught stays here.
     json_t *lessons = json_object_get(document, "lessons");
     for (size_t i = json_array_size(lessons); i-- > 0;)

@@ -1,6 +1,5 @@
 #include "site/leases.h"
 
-#include "base/each.h"
 #include "site/programs.h"
 #include "site/queues.h"
 #include "site/schedule.h"
@@ -60,11 +59,11 @@ bool leases_resume(Site *site, double now, GError **error)
 static json_t *document_for(Site *site, const char *program, const char *machine, GError **error)
 {
     json_auto_t *document = store_export(site->store, program, EXPORT_HISTORY, error);
-    json_t *records = json_object_get(document, "runs");
-    json_array_clear(records);
     g_autoptr(GPtrArray) runs = document ? store_recent_runs(site->store, program, machine, error) : NULL;
     if (!runs)
         return NULL;
+    json_t *records = json_array();
+    json_object_set_new(document, "runs", records);
     size_t bytes = 0;
     for (guint i = runs->len; i-- > 0 && bytes < RUNS_BYTES;) {
         const StoredRun *run = runs->pdata[i];

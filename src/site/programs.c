@@ -1,7 +1,6 @@
 #include "site/programs.h"
 
 #include "adapt/space.h"
-#include "base/each.h"
 #include "base/error.h"
 #include "site/schedule.h"
 #include "site/tokens.h"
@@ -37,12 +36,7 @@ json_t *programs_list(const Call *call, GError **error)
 static json_t *load_json(Site *site, const Table *table, const char *program, GError **error)
 {
     g_autoptr(GPtrArray) records = store_load(site->store, table, program, error);
-    if (!records)
-        return NULL;
-    json_t *array = json_array();
-    EACH (const void, record, records)
-        json_array_append_new(array, record_json(table, record));
-    return array;
+    return records_json(table, records);
 }
 
 json_t *programs_show(const Call *call, GError **error)

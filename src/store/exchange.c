@@ -1,7 +1,6 @@
 // Programs on their way between stores.
 #include "store/table.h"
 
-#include "base/each.h"
 #include "base/error.h"
 #include "store/runs.h"
 
@@ -19,22 +18,7 @@ static bool add_records(Store *store, const char *program, const Table *table, j
         g_set_error(error, HEDDLE_ERROR, HEDDLE_ERROR_FAILED, "there is no program called %s", program);
         return false;
     }
-    json_t *array = json_array();
-    EACH (const void, record, records)
-        json_array_append_new(array, record_json(table, record));
-    json_object_set_new(document, table->name, array);
-    return true;
-}
-
-static bool add_runs(Store *store, const char *program, json_t *document, GError **error)
-{
-    g_autoptr(GPtrArray) runs = store_recent_runs(store, program, NULL, error);
-    if (!runs)
-        return false;
-    json_t *array = json_array();
-    EACH (const StoredRun, run, runs)
-        json_array_append(array, run->record);
-    json_object_set_new(document, "runs", array);
+    json_object_set_new(document, table->name, records_json(table, records));
     return true;
 }
 
@@ -43,7 +27,7 @@ static bool fill_document(Store *store, const char *program, ExportDepth depth, 
     for (gsize i = 0; i < (depth == EXPORT_VERSIONS ? SERVING_TABLES : G_N_ELEMENTS(tables)); i++)
         if (!add_records(store, program, tables[i], document, error))
             return false;
-    return depth == EXPORT_VERSIONS || add_runs(store, program, document, error);
+    return true;
 }
 
 json_t *store_export(Store *store, const char *program, ExportDepth depth, GError **error)

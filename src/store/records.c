@@ -1,5 +1,6 @@
 #include "store/table.h"
 
+#include "base/each.h"
 #include "base/error.h"
 #include "model/loop_json.h"
 #include "store/sql.h"
@@ -136,6 +137,16 @@ json_t *record_json(const Table *table, const void *record)
     return json;
 }
 
+json_t *records_json(const Table *table, const GPtrArray *records)
+{
+    if (!records)
+        return NULL;
+    json_t *json = json_array();
+    EACH (const void, record, records)
+        json_array_append_new(json, record_json(table, record));
+    return json;
+}
+
 static bool fill_choice(const Column *column, unsigned *field, const char *text)
 {
     for (*field = 0; column->choices[*field]; ++*field)
@@ -152,7 +163,7 @@ static bool fill_field(const Column *column, void *field, const json_t *value)
     switch (column->kind) {
     case COLUMN_TEXT: return (*(char **)field = g_strdup(text)) != NULL;
     case COLUMN_NAME: return store_is_name(*(char **)field = g_strdup(text));
-    case COLUMN_OBJECT: return store_is_hex(*(char **)field = g_strdup(text), 64);
+    case COLUMN_OBJECT: return store_is_hex(*(char **)field = g_strdup(text), SHA256_DIGITS);
     case COLUMN_JSON:
         *(json_t **)field = text ? json_loads(text, 0, NULL) : json_deep_copy(value);
         return json_is_object(*(json_t **)field) || json_is_array(*(json_t **)field);

@@ -101,6 +101,8 @@ void *record_new(const Table *table);
 GPtrArray *records_new(const Table *table);
 // An object with a member for each field.
 json_t *record_json(const Table *table, const void *record);
+// An array of those. NULL if `records` is.
+json_t *records_json(const Table *table, const GPtrArray *records);
 
 // The records of `program`, or of all programs if that is NULL, oldest first. Of steps and lessons, only the latest
 // few thousand.
@@ -113,14 +115,15 @@ bool store_remove_program(Store *store, const char *program, GError **error);
 
 typedef enum {
     EXPORT_VERSIONS, // the program and its versions: enough to serve it
-    EXPORT_HISTORY,  // its tracks, steps and recent runs too, and the lessons of all programs: enough to improve it
+    EXPORT_HISTORY,  // its tracks and steps too, and the lessons of all programs
 } ExportDepth;
 
 // A program as JSON, for another store: "format", and an array of records for each of "programs", "versions" and so
-// on. Its objects travel apart.
+// on. Its objects and its runs travel apart.
 json_t *store_export(Store *store, const char *program, ExportDepth depth, GError **error);
-// Merges such a document, all or nothing. Another edition of the program is replaced, but keeps its placement. The
-// document may come from anywhere: a malformed one, or one about another program, is a HEDDLE_ERROR_USAGE.
+// Merges such a document, and its "runs" if it has been given any, all or nothing. Another edition of the program is
+// replaced, but keeps its placement. The document may come from anywhere: a malformed one, or one about another
+// program, is a HEDDLE_ERROR_USAGE.
 bool store_import(Store *store, const char *program, const json_t *document, GError **error);
 
 const char *version_state_name(VersionState state);

@@ -111,6 +111,11 @@ static void test_exchange(void)
     g_assert_true(store_import(to.store, "prog", document, NULL));
     json_auto_t *again = store_export(to.store, "prog", EXPORT_HISTORY, NULL);
     g_assert_true(json_equal(document, again));
+    g_assert_cmpint(count_rows(to.store, "runs"), ==, 0);
+
+    json_object_set_new(document, "runs", json_pack("[o]", fake_record((FakeRun){0})));
+    g_assert_true(store_import(to.store, "prog", document, NULL));
+    g_assert_cmpint(count_rows(to.store, "runs"), ==, 1);
 }
 
 int main(int argc, char **argv)
