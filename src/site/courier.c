@@ -70,14 +70,6 @@ static bool parcel_add(Parcel *parcel, json_t *record, const char *path, GError 
     return true;
 }
 
-static bool is_managed(const GPtrArray *placements, const char *program)
-{
-    EACH (const Placement, placement, placements)
-        if (g_strcmp0(placement->program, program) == 0)
-            return placement->managed;
-    return false;
-}
-
 static bool send_spool(Parcel *parcel, Store *store, GError **error)
 {
     g_autoptr(GPtrArray) placements = store_load(store, &placements_table, NULL, error);
@@ -85,8 +77,9 @@ static bool send_spool(Parcel *parcel, Store *store, GError **error)
         return false;
     g_autoptr(GPtrArray) paths = spool_list(store, G_MAXUINT);
     EACH (const char, path, paths) {
-        json_auto_t *record = spool_read(path);
-        if (is_managed(placements, member_text(record, "program")) && !parcel_add(parcel, record, path, error))
+        json_auto_t *record = NULL;
+        if (spool_read(path, &record) && spool_is_managed(record, placements) &&
+            !parcel_add(parcel, record, path, error))
             return false;
     }
     return parcel_send(parcel, error);

@@ -63,8 +63,10 @@ bool store_trim_runs(Store *store, const char *program, gint64 bytes, gint64 *le
 
 // The paths of the records in the spool, `most` at most.
 GPtrArray *spool_list(const Store *store, guint most);
-// The record at one of those paths. NULL if it is gone or is not JSON.
-json_t *spool_read(const char *path);
+// Reads the record at one of those paths, which is NULL if the file is damaged. False if it cannot be read just now.
+bool spool_read(const char *path, json_t **record);
+// Whether a record, which may be NULL, is of a program that a site manages, going by `placements` (Placement).
+bool spool_is_managed(const json_t *record, const GPtrArray *placements);
 // Moves the spool into the database, but for the records of managed programs, and clears away what killed launchers
 // left there. Safe beside launchers and other drains.
 bool spool_drain(Store *store, GError **error);

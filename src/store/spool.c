@@ -29,32 +29,35 @@ GPtrArray *spool_list(const Store *store, guint most)
     return list(store, true, most);
 }
 
-json_t *spool_read(const char *path)
+bool spool_read(const char *path, json_t **record)
 {
-    return json_load_file(path, 0, NULL);
+    g_autofree char *text = NULL;
+    gsize size = 0;
+    bool readable = g_file_get_contents(path, &text, &size, NULL);
+    *record = readable ? json_loadb(text, size, 0, NULL) : NULL;
+    return readable;
+}
+
+bool spool_is_managed(const json_t *record, const GPtrArray *placements)
+{
+    EACH (const Placement, placement, placements)
+        if (g_strcmp0(placement->program, json_string_value(json_object_get(record, "program"))) == 0)
+            return placement->managed;
+    return false;
 }
 
 // An agent uploads a managed program's records, and a newer heddle may read a newer format.
 static bool stays(const json_t *record, const GPtrArray *placements)
 {
-    EACH (const Placement, placement, placements)
-        if (placement->managed &&
-            g_strcmp0(placement->program, json_string_value(json_object_get(record, "program"))) == 0)
-            return true;
-    return json_integer_value(json_object_get(record, "format")) > RUN_FORMAT;
+    return spool_is_managed(record, placements) || json_integer_value(json_object_get(record, "format")) > RUN_FORMAT;
 }
 
 static bool add_batch(Store *store, const GPtrArray *paths, guint first, GPtrArray *taken, GError **error)
 {
     g_autoptr(GPtrArray) placements = store_load(store, &placements_table, NULL, error);
     for (guint i = first; placements && i < MIN(paths->len, first + BATCH); i++) {
-        // A record that cannot be read just now is not a damaged one.
-        g_autofree char *text = NULL;
-        gsize size = 0;
-        if (!g_file_get_contents(paths->pdata[i], &text, &size, NULL))
-            continue;
-        json_auto_t *record = json_loadb(text, size, 0, NULL);
-        if (stays(record, placements))
+        json_auto_t *record = NULL;
+        if (!spool_read(paths->pdata[i], &record) || stays(record, placements))
             continue;
         if (store_add_run(store, record, error) == RUN_FAILED)
             return false;

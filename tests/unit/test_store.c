@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "store/sql.h"
 
+#include <unistd.h>
+
 static json_int_t count_rows(Store *store, const char *table)
 {
     g_autofree char *sql = g_strconcat("SELECT count(*) AS n FROM ", table, NULL);
@@ -84,6 +86,24 @@ static void test_recent_runs_are_bounded_in_size(void)
     g_assert_cmpuint(runs->len, ==, 5);
 }
 
+// A link to a file that is not there yet is unreadable for root too.
+static void test_an_unreadable_record_waits(void)
+{
+    g_auto(Home) home = home_with_program(1 << 20);
+    g_autofree char *unreadable = g_build_filename(store_home(home.store), "spool", "a.json", NULL);
+    g_autofree char *damaged = g_build_filename(store_home(home.store), "spool", "b.json", NULL);
+    g_autofree char *target = g_build_filename(home.directory, "record", NULL);
+    g_assert_true(symlink(target, unreadable) == 0 && files_write(damaged, "{", -1, NULL));
+    g_assert_true(spool_drain(home.store, NULL));
+    g_assert_true(g_file_test(unreadable, G_FILE_TEST_IS_SYMLINK));
+    g_assert_false(g_file_test(damaged, G_FILE_TEST_EXISTS));
+
+    json_auto_t *record = fake_record((FakeRun){0});
+    g_assert_true(json_dump_file(record, target, 0) == 0 && spool_drain(home.store, NULL));
+    g_assert_cmpint(count_rows(home.store, "runs"), ==, 1);
+    g_assert_false(g_file_test(unreadable, G_FILE_TEST_IS_SYMLINK));
+}
+
 static void test_objects(void)
 {
     g_auto(Home) home = home_with_program(1 << 20);
@@ -126,6 +146,7 @@ int main(int argc, char **argv)
     g_test_add_func("/store/runs-count-once", test_runs_count_once);
     g_test_add_func("/store/late-crash", test_a_late_crash_is_recent);
     g_test_add_func("/store/recent-size", test_recent_runs_are_bounded_in_size);
+    g_test_add_func("/store/unreadable-record", test_an_unreadable_record_waits);
     g_test_add_func("/store/objects", test_objects);
     g_test_add_func("/store/exchange", test_exchange);
     return g_test_run();
