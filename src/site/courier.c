@@ -135,7 +135,9 @@ static bool adopt(Client *client, Store *store, const char *name, const json_t *
         g_free(*prefix);
         *prefix = g_strdup(placed->prefix);
     }
-    if (!launcher_check(*prefix, name, error) || (local && !send_runs(client, store, name, false, error)))
+    // Runs that stayed in the spool would be uploaded later, and pass for those of the site's versions.
+    if (!launcher_check(*prefix, name, error) ||
+        (local && (!spool_drain(store, error) || !send_runs(client, store, name, false, error))))
         return false;
     if (local)
         route_remove(store, name);

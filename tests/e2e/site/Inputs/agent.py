@@ -41,8 +41,11 @@ with open_lab() as lab:
     expect((lab.runs(), spool("desk")), (3, []))
 
     # The machine that registered the program joins in with the runs that it has, and keeps its launcher where it is.
-    use("author")
-    lab.round("author")
+    # A version that it made by itself is not the site's of that number, whether or not its runs had left the spool.
+    use("author", 2)
+    record = spool("author")[0]
+    record.write_text(record.read_text().replace('"version":0', '"version":1'))
+    lab.round("author", f"--upload-hours={(hour + 3) % 24}-{(hour + 4) % 24}")
     lab.round("author")
     expect([(user["user"], user["runs"]) for user in lab.get("users")["users"]], [("author", 1), ("desk", 3)])
 
