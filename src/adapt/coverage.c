@@ -18,14 +18,20 @@ typedef enum { LINE_UNCOUNTED, LINE_MISSED, LINE_RAN } LineState;
 
 typedef struct {
     const Survey *survey;
-    const GPtrArray *edited; // EditedFile
+    const GPtrArray *edited; // EditedFile; empty for the original
     char *directory;
     GHashTable *files; // a project-relative name -> GByteArray of LineState, by line number
 } Coverage;
 
-static ProcessResult *export_counts(const Coverage *coverage, const Proposal *proposal, GError **error)
+static void coverage_clear(Coverage *coverage)
 {
-    BuildSettings settings = plan_settings(&(Plan){.program = proposal->steps});
+    g_free(coverage->directory);
+    g_clear_pointer(&coverage->files, g_hash_table_unref);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Coverage, coverage_clear)
+
+static ProcessResult *export_counts(const Coverage *coverage, BuildSettings settings, GError **error)
+{
     g_auto(GStrv) libraries = settings_words(settings.libraries);
     g_autoptr(GHashTable) files = g_hash_table_new(g_str_hash, g_str_equal);
     EACH (const EditedFile, file, coverage->edited)
@@ -79,6 +85,17 @@ static void read_counts(const Coverage *coverage, const char *lcov)
     }
 }
 
+// Fills in a Coverage that has its `survey` and `edited`.
+static bool count_lines(Coverage *coverage, BuildSettings settings, GError **error)
+{
+    coverage->files = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_byte_array_unref);
+    coverage->directory = instrumented_directory(coverage->survey->project, error);
+    g_autoptr(ProcessResult) counts = coverage->directory ? export_counts(coverage, settings, error) : NULL;
+    if (counts)
+        read_counts(coverage, counts->out->str);
+    return counts != NULL;
+}
+
 static LineState state_at(const Coverage *coverage, const char *name, guint64 line)
 {
     const GByteArray *lines = g_hash_table_lookup(coverage->files, name);
@@ -114,21 +131,30 @@ static char *find_gap_anywhere(const Coverage *coverage)
     return names ? NULL : g_strdup("no line of the program could be counted");
 }
 
-// The first and last line of each change, in the edited file. A deletion counts as the line that follows it.
+// The first and last line of each change: those that it brings into an edited program, or takes out of the original.
+// In the first, a deletion counts as the line that follows it.
 static GPtrArray *list_changes(const Coverage *coverage, const EditedFile *file, GError **error)
 {
+    static const char *const brought[] = {"--old-group-format=%dM %dM\n", "--new-group-format=%dF %dL\n",
+                                          "--changed-group-format=%dF %dL\n"};
+    static const char *const taken[] = {"--old-group-format=%df %dl\n",
+                                        "--new-group-format=", "--changed-group-format=%df %dl\n"};
+    const char *const *formats = coverage->edited->len ? brought : taken;
     g_autofree char *before = g_build_filename(coverage->directory, "before", NULL);
     g_autofree char *after = g_build_filename(coverage->directory, "after", NULL);
     if (!files_write_bytes(before, file->before, error) || !files_write_bytes(after, file->after, error))
         return NULL;
-    Process diff = {.argv = ARGV("diff", "--text", "--unchanged-group-format=", "--old-group-format=%dM %dM\n",
-                                 "--new-group-format=%dF %dL\n", "--changed-group-format=%dF %dL\n", before, after)};
+    Process diff = {
+        .argv = ARGV("diff", "--text", "--unchanged-group-format=", formats[0], formats[1], formats[2], before, after)};
     g_autoptr(ProcessResult) result = process_run(&diff, error);
-    return result ? strings_matches("[0-9]+ [0-9]+", result->out->str) : NULL;
+    bool differ = result && result->end == PROCESS_EXITED && result->status == 1;
+    return differ || (result && process_check(result, "diff", error))
+               ? strings_matches("[0-9]+ [0-9]+", result->out->str)
+               : NULL;
 }
 
 // An edit outside every function, such as to a macro or a type, may change any line.
-static char *find_gap_in_edits(const Coverage *coverage, const EditedFile *file, bool *global, GError **error)
+static char *find_gap_in_file(const Coverage *coverage, const EditedFile *file, bool *global, GError **error)
 {
     g_autoptr(GPtrArray) changes = list_changes(coverage, file, error);
     if (!changes)
@@ -148,19 +174,30 @@ static char *find_gap_in_edits(const Coverage *coverage, const EditedFile *file,
     return NULL;
 }
 
-static char *find_gap(Coverage *coverage, const Proposal *proposal, GError **error)
+static char *find_gap_in_edits(Coverage *coverage, BuildSettings settings, const GPtrArray *edited, bool *global,
+                               GError **error)
 {
-    g_autoptr(ProcessResult) counts = export_counts(coverage, proposal, error);
-    if (!counts)
+    if (!count_lines(coverage, settings, error))
         return NULL;
-    read_counts(coverage, counts->out->str);
-    bool global = !settings_empty(plan_settings(&(Plan){.program = proposal->steps}));
-    EACH (const EditedFile, file, coverage->edited) {
-        char *gap = find_gap_in_edits(coverage, file, &global, error);
+    EACH (const EditedFile, file, edited) {
+        char *gap = find_gap_in_file(coverage, file, global, error);
         if (gap || *error)
             return gap;
     }
-    return global ? find_gap_anywhere(coverage) : NULL;
+    return NULL;
+}
+
+static char *find_gap(const Survey *survey, const GPtrArray *edited, BuildSettings settings, GError **error)
+{
+    g_autoptr(GPtrArray) unedited = g_ptr_array_new();
+    g_auto(Coverage) after = {.survey = survey, .edited = edited};
+    g_auto(Coverage) before = {.survey = survey, .edited = unedited};
+    bool global = !settings_empty(settings);
+    char *gap = find_gap_in_edits(&after, settings, edited, &global, error);
+    // The edited program has no count for a line that is gone.
+    if (!gap && !*error && edited->len)
+        gap = find_gap_in_edits(&before, (BuildSettings){0}, edited, &global, error);
+    return !gap && !*error && global ? find_gap_anywhere(&after) : gap;
 }
 
 char *coverage_find_gap(const Survey *survey, const Proposal *proposal)
@@ -168,10 +205,7 @@ char *coverage_find_gap(const Survey *survey, const Proposal *proposal)
     g_autoptr(GError) error = NULL;
     g_autoptr(Plan) empty = plan_new(), plan = proposal_apply(proposal, empty);
     g_autoptr(GPtrArray) edited = moves_render(&survey->moves, plan, &error);
-    g_autofree char *directory = edited ? instrumented_directory(survey->project, &error) : NULL;
-    g_autoptr(GHashTable) files =
-        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_byte_array_unref);
-    char *gap = directory ? find_gap(&(Coverage){survey, edited, directory, files}, proposal, &error) : NULL;
+    char *gap = edited ? find_gap(survey, edited, plan_settings(&(Plan){.program = proposal->steps}), &error) : NULL;
     return error ? g_strdup_printf("its lines could not be counted: %.*s", (int)strcspn(error->message, "\n"),
                                    error->message)
                  : gap;
