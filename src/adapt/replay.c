@@ -24,7 +24,20 @@ typedef struct {
 
 static bool is_device(const char *path)
 {
-    return files_below("/dev", path) || files_below("/proc", path) || files_below("/sys", path);
+    return (files_below("/dev", path) && !files_below("/dev/shm", path)) || files_below("/proc", path) ||
+           files_below("/sys", path);
+}
+
+// Such as /data/a,/data/b or out=/data/c. Only the program knows how to take such a word apart.
+static bool hides_a_file(const char *word)
+{
+    g_auto(GStrv) parts = g_regex_split_simple(TREE_NAME_SEPARATORS, word, G_REGEX_RAW, 0);
+    for (GStrv part = parts; *part; part++) {
+        g_autofree char *path = g_path_is_absolute(*part) ? g_canonicalize_filename(*part, NULL) : NULL;
+        if (path && !is_device(path) && g_file_test(path, G_FILE_TEST_EXISTS))
+            return true;
+    }
+    return false;
 }
 
 // A word without a slash may be a file's name only by chance, so it is best left as it is. It can be, unless the
@@ -46,6 +59,8 @@ static char *copy_named(Copying *copying, const char *word)
     g_autofree char *path = g_canonicalize_filename(word, copying->start), *parent = g_path_get_dirname(path);
     g_autofree char *name = g_path_get_basename(path), *copy = tree_path(&copying->tree, path);
     bool exists = *word && g_file_test(path, G_FILE_TEST_EXISTS);
+    if (!exists && hides_a_file(word))
+        return NULL;
     if (is_device(path) || (!exists && !(strchr(word, '/') && g_file_test(parent, G_FILE_TEST_IS_DIR))))
         return g_strdup(word);
     tree_add_guess(&copying->tree, parent, name);
