@@ -139,7 +139,7 @@ static StoredStep *begin_step(const Session *session, const StoredVersion *base,
                          .program = g_strdup(session->track->program),
                          .machine = g_strdup(session->track->machine),
                          .user = g_strdup(session->track->user),
-                         .time = store_now(),
+                         .time = track_now(session->track),
                          .base = base->number,
                          .ranking = json_array()};
     EACH (const Bid, bid, ranking)
@@ -286,7 +286,7 @@ static bool search_track(Session *session, GError **error)
     if (track->searched < track->opened) {
         if (!renew_guarantee(session, error))
             return false;
-        track->searched = MAX(store_now(), track->opened);
+        track->searched = track_now(track);
     }
     g_autoptr(GPtrArray) earlier = track_steps(life, track);
     step_count_disturbed(earlier, true);

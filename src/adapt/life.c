@@ -202,6 +202,12 @@ void track_set_next(Track *track, bool settled, const char *format, ...)
     track->settled = settled;
 }
 
+double track_now(const Track *track)
+{
+    double now = store_now();
+    return MAX(now, track->opened);
+}
+
 GPtrArray *track_runs(const Life *life, const Track *track)
 {
     GPtrArray *runs = g_ptr_array_new();
@@ -284,7 +290,7 @@ StoredVersion *life_add_version(Life *life, const Track *track, const StoredVers
                                .user = *track->user ? g_strdup(track->user) : NULL,
                                .state = state,
                                .recipe = recipe,
-                               .created = store_now(),
+                               .created = track_now(track),
                                .changed = store_now()};
     g_ptr_array_add(life->versions, version);
     return version;

@@ -48,6 +48,9 @@ Track *life_track_for(const Life *life, const char *machine, const char *user);
 Track *life_add_track(Life *life, const char *machine, const char *user, const char *cause);
 // Says what comes next. A settled track has nothing for the compiler until something happens.
 void track_set_next(Track *track, bool settled, const char *format, ...) G_GNUC_PRINTF(3, 4);
+// The time to give a step or a version of its search: now, but never before it was opened, which another machine's
+// clock may have told.
+double track_now(const Track *track);
 // The runs that the track serves (StoredRun), and its steps since it was opened (StoredStep). Borrowed.
 GPtrArray *track_runs(const Life *life, const Track *track);
 GPtrArray *track_steps(const Life *life, const Track *track);

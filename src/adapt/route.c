@@ -52,12 +52,25 @@ static bool can_sample(const char *executable)
            !memmem(bytes, size, "asan.so", strlen("asan.so"));
 }
 
+static bool is_artifact(const char *executable, const char *object, const StoredVersion *version)
+{
+    struct stat ours, stored;
+    if (stat(executable, &ours) == 0 && stat(object, &stored) == 0 && ours.st_dev == stored.st_dev &&
+        ours.st_ino == stored.st_ino)
+        return true;
+    g_autofree char *sha256 = files_sha256(executable, NULL);
+    return g_strcmp0(sha256, version->artifact) == 0;
+}
+
 // The executable has the program's name, so that ps and top show that.
 static bool stock_folder(const Life *life, const StoredVersion *version, const char *folder, GError **error)
 {
     g_autofree char *object = object_path(life->store, version->artifact);
     g_autofree char *executable = g_build_filename(folder, life->program->name, NULL);
     g_autofree char *mark = g_build_filename(folder, ROUTE_CRASHED, NULL);
+    // A site that got the program a second time numbers its versions anew.
+    if (g_file_test(executable, G_FILE_TEST_EXISTS) && !is_artifact(executable, object, version))
+        files_remove(folder);
     if (route_suspended(life, version) < version->changed)
         unlink(mark); // its crash has been judged since
     return files_make_directory(folder, error) &&

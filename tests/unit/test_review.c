@@ -3,6 +3,7 @@
 
 #include "adapt/adapt.h"
 #include "adapt/review.h"
+#include "adapt/route.h"
 #include "adapt/space.h"
 
 #include <signal.h>
@@ -180,6 +181,33 @@ static void test_space(void)
     g_assert_cmpint(space_of_objects(life), <=, 70000);
 }
 
+// A site's server opens a track by its clock, and a builder works on it by another.
+static void test_a_track_from_a_clock_that_is_ahead(void)
+{
+    g_auto(Home) home = home_with(VERSION_CURRENT);
+    g_autoptr(Life) life = reviewed(&home);
+    Track *track = life_find_track(life, "small", "");
+    track->opened = store_now() + 3600;
+    const StoredVersion *probe =
+        life_add_version(life, track, life_version(life, 0), VERSION_PROBE, json_pack("{s[]}", "probes"));
+    g_assert_true(review_probe(life, track) == probe);
+}
+
+// As when a site has removed a program, got it again, and numbered new versions while this machine was off.
+static void test_a_number_that_is_used_again(void)
+{
+    g_auto(Home) home = home_with(VERSION_CURRENT);
+    g_autoptr(Life) life = reviewed(&home);
+    g_assert_true(route_publish(life, NULL));
+    StoredVersion *version = life_version(life, 1);
+    g_free(version->artifact);
+    version->artifact = home_add_object(&home, "another");
+    g_assert_true(route_publish(life, NULL));
+    g_autofree char *path = g_build_filename(store_home(home.store), "programs/prog/" EDITION "/1/prog", NULL);
+    g_autofree char *served = files_sha256(path, NULL);
+    g_assert_cmpstr(served, ==, version->artifact);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -193,5 +221,7 @@ int main(int argc, char **argv)
     g_test_add_func("/review/drift-of-samples", test_drift_of_samples);
     g_test_add_func("/review/machines-and-users", test_machines_and_users);
     g_test_add_func("/review/space", test_space);
+    g_test_add_func("/review/clock-ahead", test_a_track_from_a_clock_that_is_ahead);
+    g_test_add_func("/review/number-used-again", test_a_number_that_is_used_again);
     return g_test_run();
 }
