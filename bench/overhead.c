@@ -84,7 +84,7 @@ static bool measure_in_turn(const Subject *subject, const GPtrArray *link, guint
 
 static GPtrArray *pinned_command(const Build *build, const Process *process, const char *cpu)
 {
-    GPtrArray *argv = g_ptr_array_new_null_terminated(0, g_free, TRUE);
+    GPtrArray *argv = strings_new();
     strings_add_all(argv, ARGV("taskset", "-c", cpu, build->executable));
     strings_add_all(argv, process->argv + 1);
     return argv;
@@ -102,8 +102,8 @@ static bool measure_together(const Subject *subject, const GPtrArray *link, guin
     Process both[] = {stage_process(stage), stage_process(stage)};
     g_autofree char *cpu = g_strdup_printf("%d", sched_getcpu());
     g_autoptr(GPtrArray) plain = pinned_command(subject->plain, both, cpu), probed = pinned_command(build, both, cpu);
-    both[0].argv = (const char *const *)plain->pdata;
-    both[1].argv = (const char *const *)probed->pdata;
+    both[0].argv = strings_vector(plain);
+    both[1].argv = strings_vector(probed);
     double seconds[G_N_ELEMENTS(both)] = {0};
     for (gint i = 0; i < MAX(pairs, 1); i++) {
         g_autoptr(GPtrArray) results = process_run_all(both, G_N_ELEMENTS(both), error);
@@ -226,11 +226,6 @@ static void print_summary(const Table *table)
     printf("%s | |\n%s | |\n", means->str, worst->str);
 }
 
-static int compare_names(gconstpointer a, gconstpointer b)
-{
-    return g_strcmp0(*(char *const *)a, *(char *const *)b);
-}
-
 int main(int argc, char **argv)
 {
     Effort effort = {.profile = 3, .trace = 2};
@@ -246,11 +241,11 @@ int main(int argc, char **argv)
         fprintf(stderr, "usage: overhead [--profile N] [--trace N] CORPUS-DIRECTORY [NAME...]\n");
         return 2;
     }
-    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) names = strings_new();
     for (const char *name; (name = g_dir_read_name(corpus));)
         if (argc == 2 || g_strv_contains((const char *const *)argv + 2, name))
-            g_ptr_array_add(names, g_strdup(name));
-    g_ptr_array_sort(names, compare_names);
+            strings_add(names, name);
+    strings_sort(names);
 
     puts("| Program | Profile | Trace | Memory | Data (MiB) | Tracer's memory (MiB) |\n|---|---|---|---|---|---|");
     Table table = {.columns = {{.decimals = 2}, {.decimals = 1}, {.decimals = 1}}};

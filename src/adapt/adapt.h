@@ -28,7 +28,8 @@ json_t *adapt_improve(Store *store, const char *name, const Options *options, GE
 // The JSON of `heddle status`, as this user on this machine sees it.
 json_t *adapt_status(Store *store, const char *name, GError **error);
 
-// Takes back the version on trial, if any, and the current one, for this user on this machine. Returns "events".
+// Takes back the version on trial, if any, and the current one, for this user on this machine. Returns the same as
+// adapt_improve.
 json_t *adapt_rollback(Store *store, const char *name, GError **error);
 
 // Removes the launcher, and all that the store holds about the program but what it taught the estimators.

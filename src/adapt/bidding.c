@@ -207,18 +207,13 @@ static void add_parallel_bid(Bidding *bidding)
     bid->forced = forced;
 }
 
-static bool has_races(const StoredVersion *version)
-{
-    return json_is_true(json_object_get(version->recipe, "races"));
-}
-
 static void add_distil_bid(Bidding *bidding)
 {
     Plan *revised = review_traps(bidding->session->life, bidding->session->track);
     if (!revised)
         return;
     Bid *bid = add_bid(bidding, "distil", "distil the speculative loops again", DISTIL_SAVES);
-    *(Change *)bid->change = (Change){.loops = revised, .races = has_races(bidding->base)};
+    *(Change *)bid->change = (Change){.loops = revised, .races = recipe_has_races(bidding->base->recipe)};
     bid->key = review_plan_key(bid->move, revised);
     bid->evidence = EVIDENCE_GUARDED;
     bid->claims = CLAIM_LOOPS;
@@ -318,7 +313,7 @@ static bool apply(const Bidding *bidding, const Bid *bid, Outlook *outlook, GErr
 
 bool bidding_apply(const Bidding *bidding, const GPtrArray *bids, Outlook *outlook, GError **error)
 {
-    *outlook = (Outlook){.plan = plan_copy(bidding->plan), .races = has_races(bidding->base)};
+    *outlook = (Outlook){.plan = plan_copy(bidding->plan), .races = recipe_has_races(bidding->base->recipe)};
     bool ok = true;
     EACH (const Bid, bid, bids)
         ok = ok && apply(bidding, bid, outlook, error);

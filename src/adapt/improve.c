@@ -56,8 +56,7 @@ static bool admit(const Session *session, Entry *entry, GError **error)
         return false;
     if (entry->failure)
         return true;
-    bool races = json_is_true(json_object_get(entry->recipe, "races"));
-    g_autoptr(Guarantee) guarantee = proving_certify(session, entry->build, races, error);
+    g_autoptr(Guarantee) guarantee = proving_certify(session, entry->build, recipe_has_races(entry->recipe), error);
     if (!guarantee)
         return false;
     if (!guarantee->accepted) {
@@ -80,8 +79,8 @@ static bool renew_guarantee(const Session *session, GError **error)
 {
     for (StoredVersion *serving; (serving = track_serving(session->life, session->track))->number != 0;) {
         const Build *build = session_adopt(session, serving, error);
-        bool races = json_is_true(json_object_get(serving->recipe, "races"));
-        g_autoptr(Guarantee) guarantee = build ? proving_certify(session, build, races, error) : NULL;
+        g_autoptr(Guarantee) guarantee =
+            build ? proving_certify(session, build, recipe_has_races(serving->recipe), error) : NULL;
         if (!guarantee)
             return false;
         if (guarantee->accepted) {

@@ -348,6 +348,11 @@ void life_take_back(Life *life, StoredVersion *version, VersionState state, cons
               version_state_name(state), note);
 }
 
+bool recipe_has_races(const json_t *recipe)
+{
+    return json_is_true(json_object_get(recipe, "races"));
+}
+
 Plan *version_plan(const StoredVersion *version, GError **error)
 {
     const json_t *plan = json_object_get(version->recipe, "plan");

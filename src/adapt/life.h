@@ -79,5 +79,7 @@ void life_promote(Life *life, StoredVersion *version, double gain, const char *n
 void life_take_back(Life *life, StoredVersion *version, VersionState state, const char *note);
 void life_discard_artifact(Life *life, StoredVersion *version);
 
+// Whether the version that a recipe makes leaves races on purpose.
+bool recipe_has_races(const json_t *recipe);
 // An empty plan if the recipe has none, and NULL if it is damaged.
 Plan *version_plan(const StoredVersion *version, GError **error);

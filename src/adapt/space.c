@@ -7,12 +7,12 @@
 enum { FEEDBACK_PART = 8 };
 
 // Without the versions in `left_out`, which may be NULL.
-static gint64 size_without(const Life *life, GPtrArray *left_out)
+static gint64 size_without(const Life *life, const GPtrArray *left_out)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     gint64 bytes = MAX(0, object_size(life->store, life->program->snapshot));
     EACH (StoredVersion, version, life->versions)
-        if (version->artifact && !(left_out && g_ptr_array_find(left_out, version, NULL)) &&
+        if (version->artifact && !(left_out && list_has(left_out, version)) &&
             g_hash_table_add(seen, version->artifact))
             bytes += MAX(0, object_size(life->store, version->artifact));
     return bytes;
@@ -77,8 +77,8 @@ static void give_up(Life *life, StoredVersion *version)
 
 bool space_make_room(Life *life, gint64 more, const Track *busy, bool *fits, GError **error)
 {
-    gint64 feedback = 0, room = space_for_objects(life->program) - more;
-    if (!store_trim_runs(life->store, life->program->name, life->program->space / FEEDBACK_PART, &feedback, error))
+    gint64 room = space_for_objects(life->program) - more;
+    if (!store_trim_runs(life->store, life->program->name, life->program->space / FEEDBACK_PART, error))
         return false;
     g_autoptr(GPtrArray) dispensable = list_dispensable(life, busy);
     bool possible = size_without(life, dispensable) <= room;

@@ -100,7 +100,7 @@ static void describe(StoredStep *step, const GPtrArray *chosen, const Attempt *a
     step->estimate = 1;
     EACH (const Bid, bid, chosen) {
         const Attempt *attempt = &alone[bid_index];
-        bool kept = best && g_ptr_array_find((GPtrArray *)best->bids, bid, NULL);
+        bool kept = best && list_has(best->bids, bid);
         json_t *entry = bid_json(bid);
         json_object_update_new(entry,
                                json_pack("{sb sb so so}", "kept", kept, "faster",

@@ -139,7 +139,7 @@ static bool await_lead(Executor *executor, GError **error)
         g_autoptr(GPtrArray) ready = pool_ready(pool);
         if (ready->len > 0) {
             progress_stop_clock((double)(g_get_monotonic_time() - start) / G_USEC_PER_SEC);
-            return g_ptr_array_find(ready, executor->lead, NULL) || appoint_lead(executor, ready, error);
+            return list_has(ready, executor->lead) || appoint_lead(executor, ready, error);
         }
         const Worker *lost = pool_last_lost(pool);
         if (lost && (!bear_loss(executor, lost, true, error) || !pool_grow(pool, 1, error)))

@@ -102,8 +102,7 @@ static bool call_as_holder(Cluster *cluster, Handler *handler, const json_t *lea
 
 static void report_failure(Cluster *cluster, const json_t *lease, const GError *failure)
 {
-    g_autofree char *reason = exchange_printable(failure->message);
-    call_as_holder(cluster, leases_fail, lease, json_pack("{ss}", "reason", reason), NULL); // or else it expires
+    call_as_holder(cluster, leases_fail, lease, job_failure(failure), NULL); // or else it expires
 }
 
 static bool copy_object(const Store *to, const char *sha256, void *from, GError **error)

@@ -48,8 +48,6 @@ json_t *feedback_take(const Call *call, GError **error)
 
 json_t *feedback_users(const Call *call, GError **error)
 {
-    json_auto_t *answer = json_object();
-    bool ok = site_add_rows(call->site, answer, "users",
-                            "SELECT user, program, runs, last FROM site_users ORDER BY user, program", NULL, error);
-    return ok ? json_incref(answer) : NULL;
+    const char *sql = "SELECT user, program, runs, last FROM site_users ORDER BY user, program";
+    return json_pack("{so}", "users", sql_query(call->site->store, sql, NULL, error));
 }

@@ -131,6 +131,12 @@ json_t *job_result(Job *job, GError **error)
     return result;
 }
 
+json_t *job_failure(const GError *failure)
+{
+    g_autofree char *reason = exchange_printable(failure->message);
+    return json_pack("{ss}", "reason", reason);
+}
+
 bool job_check_user(bool allowed, GError **error)
 {
     if (allowed || geteuid() != 0)

@@ -31,6 +31,9 @@ bool job_is_running(const Job *job);
 // executables are in job_store. If it failed, the error says how. Call it once.
 json_t *job_result(Job *job, GError **error);
 
+// The body of a request that tells the site why a job failed.
+json_t *job_failure(const GError *failure);
+
 // The objects (char *) that a machine of that type needs to serve the program in `document`. Borrowed.
 GPtrArray *job_executables(const json_t *document, const char *machine);
 

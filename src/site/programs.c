@@ -72,12 +72,17 @@ json_t *programs_versions(const Call *call, GError **error)
     return ok ? json_incref(answer) : NULL;
 }
 
+static bool check_file_name(const char *name, GError **error)
+{
+    return store_is_hex(name, SHA256_DIGITS) ||
+           exchange_refuse(error, HTTP_BAD_REQUEST, "a file's name is its SHA-256, in lower case");
+}
+
 static bool check_file(Site *site, const char *sha256, GError **error)
 {
-    if (!store_is_hex(sha256, SHA256_DIGITS))
-        return exchange_refuse(error, HTTP_BAD_REQUEST, "a file's name is its SHA-256, in lower case");
-    return object_size(site->store, sha256) >= 0 ||
-           exchange_refuse(error, HTTP_BAD_REQUEST, "the file %s has not been uploaded", sha256);
+    return check_file_name(sha256, error) &&
+           (object_size(site->store, sha256) >= 0 ||
+            exchange_refuse(error, HTTP_BAD_REQUEST, "the file %s has not been uploaded", sha256));
 }
 
 bool programs_check_files(Site *site, const json_t *versions, GError **error)
@@ -235,8 +240,8 @@ json_t *programs_withdraw(const Call *call, GError **error)
 
 json_t *programs_put_file(const Call *call, GError **error)
 {
-    if (!store_is_hex(call->name, SHA256_DIGITS))
-        return exchange_refuse(error, HTTP_BAD_REQUEST, "a file's name is its SHA-256, in lower case");
+    if (!check_file_name(call->name, error))
+        return NULL;
     g_autofree char *added = object_add(call->site->store, call->file, call->name, error);
     return added || blame_request(error) ? json_object() : NULL;
 }

@@ -4,7 +4,6 @@
 #include "base/progress.h"
 #include "store/objects.h"
 
-#define OF_PROGRAM "program TEXT NOT NULL REFERENCES programs ON DELETE CASCADE, "
 #define REVISE "UPDATE site_programs SET revision = lower(hex(randomblob(8))) WHERE program = NEW.program; "
 
 #define IDLE_DAYS 30.0
@@ -107,10 +106,8 @@ bool site_tell(Site *site, double now, const char *program, const char *kind, co
 
 json_t *site_events(const Call *call, GError **error)
 {
-    json_auto_t *answer = json_object();
-    bool ok = site_add_rows(call->site, answer, "events", "SELECT * FROM site_events ORDER BY rowid DESC LIMIT ?",
-                            json_pack("[i]", EVENTS_SHOWN), error);
-    return ok ? json_incref(answer) : NULL;
+    const char *sql = "SELECT * FROM site_events ORDER BY rowid DESC LIMIT ?";
+    return json_pack("{so}", "events", sql_query(call->site->store, sql, json_pack("[i]", EVENTS_SHOWN), error));
 }
 
 bool site_tidy(Site *site, double now, GError **error)

@@ -56,10 +56,8 @@ json_t *tokens_identify(Site *site, const char *secret, GError **error)
 
 json_t *tokens_list(const Call *call, GError **error)
 {
-    json_auto_t *answer = json_object();
-    bool ok = site_add_rows(call->site, answer, "tokens", "SELECT name, role, issued FROM site_tokens ORDER BY name",
-                            NULL, error);
-    return ok ? json_incref(answer) : NULL;
+    const char *sql = "SELECT name, role, issued FROM site_tokens ORDER BY name";
+    return json_pack("{so}", "tokens", sql_query(call->site->store, sql, NULL, error));
 }
 
 json_t *tokens_issue(const Call *call, GError **error)

@@ -17,12 +17,6 @@ static bool tell_site(Client *client, const json_t *lease, const char *method, c
     return client_send(client, method, route, body, error);
 }
 
-static json_t *failure_json(const GError *failure)
-{
-    g_autofree char *reason = exchange_printable(failure->message);
-    return json_pack("{ss}", "reason", reason);
-}
-
 static bool fetch(const Store *store, const char *sha256, void *data, GError **error)
 {
     const Shipment *shipment = data;
@@ -47,7 +41,7 @@ bool worker_take(Worker *worker, GError **error)
     GError *failure = NULL;
     JobSettings settings = {.directory = worker->directory, .fetch = fetch, .data = &(Shipment){worker->client, lease}};
     if (!(worker->job = job_start(lease, &settings, &failure))) {
-        tell_site(worker->client, lease, "POST", "/failure", failure_json(failure), NULL); // or else it expires
+        tell_site(worker->client, lease, "POST", "/failure", job_failure(failure), NULL); // or else it expires
         g_propagate_error(error, failure);
         return false;
     }
@@ -91,7 +85,7 @@ bool worker_tend(Worker *worker, GError **error)
     if (!worker->outcome && !job_is_running(worker->job)) {
         g_autoptr(GError) failure = NULL;
         json_t *result = job_result(worker->job, &failure);
-        worker->outcome = result ? result : failure_json(failure);
+        worker->outcome = result ? result : job_failure(failure);
     } else if (progress_now() < worker->next_contact) {
         return true;
     }
@@ -104,7 +98,7 @@ bool worker_tend(Worker *worker, GError **error)
         return true;
     }
     if (is_final(failure)) {
-        tell_site(worker->client, lease, "POST", "/failure", failure_json(failure), NULL); // if the lease still stands
+        tell_site(worker->client, lease, "POST", "/failure", job_failure(failure), NULL); // if the lease still stands
         g_prefix_error(&failure, "dropping the work on %s: ", member_text(lease, "program"));
         drop(worker);
     }

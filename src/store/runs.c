@@ -138,15 +138,14 @@ json_t *store_count_runs(Store *store, const char *program, GError **error)
     return counts;
 }
 
-static bool trim(Store *store, const char *program, gint64 bytes, gint64 *left, GError **error)
+static bool trim(Store *store, const char *program, gint64 bytes, GError **error)
 {
     json_auto_t *rows = sql_query(
         store,
-        "SELECT max(started) FILTER (WHERE total > ?2) AS horizon, max(total) FILTER (WHERE total <= ?2) AS bytes FROM "
-        "(SELECT started, sum(length(record)) OVER (ORDER BY started DESC) AS total FROM runs WHERE program = ?1)",
+        "SELECT max(started) AS horizon FROM (SELECT started, "
+        "  sum(length(record)) OVER (ORDER BY started DESC) AS total FROM runs WHERE program = ?) WHERE total > ?",
         json_pack("[sI]", program, (json_int_t)bytes), error);
-    const json_t *row = json_array_get(rows, 0), *horizon = json_object_get(row, "horizon");
-    *left = json_integer_value(json_object_get(row, "bytes"));
+    const json_t *horizon = json_object_get(json_array_get(rows, 0), "horizon");
     if (!json_is_number(horizon))
         return rows != NULL;
     // A record from a wrong clock must not shut out all that follow.
@@ -156,7 +155,7 @@ static bool trim(Store *store, const char *program, gint64 bytes, gint64 *left, 
            sql_run(store, "REPLACE INTO horizons VALUES (?, ?)", json_pack("[sf]", program, time), error);
 }
 
-bool store_trim_runs(Store *store, const char *program, gint64 bytes, gint64 *left, GError **error)
+bool store_trim_runs(Store *store, const char *program, gint64 bytes, GError **error)
 {
-    return store_begin(store, error) && store_end(store, trim(store, program, bytes, left, error), error);
+    return store_begin(store, error) && store_end(store, trim(store, program, bytes, error), error);
 }

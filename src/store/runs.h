@@ -57,9 +57,9 @@ GPtrArray *store_run_machines(Store *store, const char *program, GError **error)
 // How many runs were ever added: an object from each version's number, as text, to its count.
 json_t *store_count_runs(Store *store, const char *program, GError **error);
 
-// Forgets the oldest runs until the rest take about `bytes`, and gives what they take in `left`. They stay counted, and
-// a record that is no newer than they were is from then on RUN_KNOWN.
-bool store_trim_runs(Store *store, const char *program, gint64 bytes, gint64 *left, GError **error);
+// Forgets the oldest runs until the rest take about `bytes`. They stay counted, and a record that is no newer than they
+// were is from then on RUN_KNOWN.
+bool store_trim_runs(Store *store, const char *program, gint64 bytes, GError **error);
 
 // The paths of the records in the spool, `most` at most.
 GPtrArray *spool_list(const Store *store, guint most);

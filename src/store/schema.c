@@ -1,7 +1,5 @@
 #include "store/schema.h"
 
-#define OF_PROGRAM "program TEXT NOT NULL REFERENCES programs ON DELETE CASCADE, "
-
 // A step that has been released is never edited: a change is a new step, and tests/unit/Inputs gets a sample of it.
 static const char *const steps[] = {
     "CREATE TABLE programs (name TEXT PRIMARY KEY, edition TEXT NOT NULL, installed REAL NOT NULL, "

@@ -15,6 +15,9 @@ bool sql_script(Store *store, const char *sql, GError **error);
 // How many rows the last statement inserted, changed or deleted.
 int sql_changes(const Store *store);
 
+// For CREATE TABLE: the column that makes a row go when its program does.
+#define OF_PROGRAM "program TEXT NOT NULL REFERENCES programs ON DELETE CASCADE, "
+
 // Tables that are versioned together. steps[i] is the script that leads from version i to i + 1.
 typedef struct {
     const char *name;

@@ -47,8 +47,9 @@ static void test_runs_count_once(void)
     g_assert_cmpint(store_add_run(home.store, record, NULL), ==, RUN_KNOWN);
 
     home_add_runs(&home, 20, (FakeRun){0});
-    gint64 left = 0;
-    g_assert_true(store_trim_runs(home.store, "prog", 1000, &left, NULL));
+    g_assert_true(store_trim_runs(home.store, "prog", 1000, NULL));
+    json_auto_t *sums = sql_query(home.store, "SELECT sum(length(record)) AS bytes FROM runs", NULL, NULL);
+    json_int_t left = json_integer_value(json_object_get(json_array_get(sums, 0), "bytes"));
     g_assert_true(left > 0 && left <= 1000);
     g_assert_cmpint(count_rows(home.store, "runs"), <, 5);
     g_assert_cmpint(store_add_run(home.store, record, NULL), ==, RUN_KNOWN);
