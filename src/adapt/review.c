@@ -7,6 +7,8 @@
 #include "model/distillation.h"
 #include "moves/moves.h"
 
+#include <math.h>
+
 // A canary must be this much faster. One that is not is dropped once it cannot be hiding the second gain.
 #define LEAST_GAIN 1.02
 #define HIDDEN_GAIN 1.05
@@ -163,7 +165,8 @@ static void reopen(Life *life, Track *track, const char *cause)
     StoredVersion *probe = track_version(life, track, VERSION_PROBE);
     if (probe)
         life_set_state(life, probe, VERSION_RETIRED, cause);
-    track->opened = store_now();
+    // The last search may have been timed by a clock that is ahead of this one.
+    track->opened = fmax(store_now(), nextafter(track->searched, INFINITY));
     g_free(track->cause);
     track->cause = g_strdup(cause);
     track_set_next(track, false, "the next heddle improve repeats the guarantee, and searches again");

@@ -5,6 +5,7 @@
 #include "adapt/review.h"
 #include "adapt/route.h"
 #include "adapt/space.h"
+#include "store/sql.h"
 
 #include <signal.h>
 
@@ -193,6 +194,15 @@ static void test_a_track_from_a_clock_that_is_ahead(void)
     g_assert_true(review_probe(life, track) == probe);
 }
 
+static void test_a_search_by_a_clock_that_is_ahead(void)
+{
+    g_auto(Home) home = home_with(VERSION_CURRENT);
+    for (int i = 0; i < 30; i++)
+        home_add_runs(&home, 1, (FakeRun){.version = 1, .input = 100 + i, .code = i < 20 ? 0x1000 : 0x9000});
+    g_assert_true(sql_script(home.store, "UPDATE tracks SET searched = searched + 3600", NULL));
+    g_assert_true(is_reopened(&home));
+}
+
 // As when a site has removed a program, got it again, and numbered new versions while this machine was off.
 static void test_a_number_that_is_used_again(void)
 {
@@ -222,6 +232,7 @@ int main(int argc, char **argv)
     g_test_add_func("/review/machines-and-users", test_machines_and_users);
     g_test_add_func("/review/space", test_space);
     g_test_add_func("/review/clock-ahead", test_a_track_from_a_clock_that_is_ahead);
+    g_test_add_func("/review/search-ahead", test_a_search_by_a_clock_that_is_ahead);
     g_test_add_func("/review/number-used-again", test_a_number_that_is_used_again);
     return g_test_run();
 }
