@@ -96,15 +96,6 @@ static bool renew_guarantee(const Session *session, GError **error)
     return true;
 }
 
-static json_t *probe_recipe(unsigned kinds)
-{
-    json_t *names = json_array();
-    for (unsigned kind = 1; kind < PROBE_ALL; kind <<= 1)
-        if (kinds & kind)
-            json_array_append_new(names, json_string(probe_kind_name(kind)));
-    return json_pack("{so}", "probes", names);
-}
-
 // A probe that cannot be had is recorded too, so that no move waits for it.
 static bool place_probe(const Session *session, GError **error)
 {
@@ -113,7 +104,7 @@ static bool place_probe(const Session *session, GError **error)
     g_autoptr(GError) failure = NULL;
     g_auto(Entry) entry = {.build = probing_build(session->survey, session_probes(session), &failure),
                            .state = VERSION_PROBE,
-                           .recipe = probe_recipe(session_probes(session)),
+                           .recipe = json_pack("{so}", "probes", probe_kinds_json(session_probes(session))),
                            .parent = life_version(life, 0)};
     if (!interrupt_check(error) || (failure && !proving_check_disk(failure->message, error)) ||
         (entry.build && !admit(session, &entry, error)))

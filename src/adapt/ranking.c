@@ -125,11 +125,8 @@ GPtrArray *ranking_choose(const GPtrArray *ranking, const Learner *learner, guin
 
 json_t *bid_json(const Bid *bid)
 {
-    json_t *feedback = json_array();
-    for (unsigned kind = 1; kind < PROBE_ALL; kind <<= 1)
-        if (bid->probes & kind)
-            json_array_append_new(feedback, json_string(probe_kind_name(kind)));
     return json_pack("{so so so so ss so sf sb}", "move", text_json(bid->move), "key", text_json(bid->key), "text",
                      text_json(bid->text), "estimate", estimate_json(bid->estimate), "evidence",
-                     evidence_name(bid->evidence), "feedback", feedback, "cost", bid->cost, "waiting", bid->waiting);
+                     evidence_name(bid->evidence), "feedback", probe_kinds_json(bid->probes), "cost", bid->cost,
+                     "waiting", bid->waiting);
 }
