@@ -70,7 +70,7 @@ const LibraryRow library_c_rows[] = {
     {"strdup __strdup strndup __strndup", "r:str; allocates"},
     {"malloc_usable_size madvise posix_madvise", ""},
 
-    // Bytes and strings
+    // Bytes and strings. No row can describe wcslen, whose text holds zero bytes, or strsep, whose text is no argument.
     {"memcpy memmove __memcpy_chk __memmove_chk", "w:a2 r:a2; copy from=a1 to=a0 returns=a0"},
     {"mempcpy __mempcpy_chk", "w:a2 r:a2; copy from=a1 to=a0 inside=a0"},
     {"bcopy", "r:a2 w:a2; from=a0 to=a1"},
@@ -79,7 +79,7 @@ const LibraryRow library_c_rows[] = {
     {"memcmp bcmp", "r:a2 r:a2"},
     {"memchr memrchr", "r:a2; inside=a0"},
     {"memmem", "r:a1 - r:a3; inside=a0"},
-    {"strlen wcslen atoi atol atoll atof", "r:str"},
+    {"strlen atoi atol atoll atof", "r:str"},
     {"strnlen", "r:a1"},
     {"strcmp strcasecmp strcoll strspn strcspn strverscmp", "r:str r:str"},
     {"strncmp strncasecmp", "r:a2 r:a2"},
@@ -91,7 +91,6 @@ const LibraryRow library_c_rows[] = {
     {"strcat strncat __strcat_chk __strncat_chk", "rw:str r:str; returns=a0"},
     {"strtok", "rw:str r:str; changes=strtok inside=a0 retains"},
     {"strtok_r __strtok_r", "rw:str r:str rw:object8; stores=a0 through=a2 owned=a2"},
-    {"strsep", "rw:object8 r:str; owned=a0"},
     {"strtod strtof strtold strtol strtoll strtoul strtoull strtoimax strtoumax", "r:str w:8; stores=a0 through=a1"},
     {"isalnum isalpha isascii isblank iscntrl isdigit isgraph islower isprint ispunct isspace isupper isxdigit tolower "
      "toupper toascii",

@@ -225,11 +225,9 @@ static int load_depth(const Base *base)
     return base->from.base ? 1 + load_depth(base->from.base) : 0;
 }
 
-// A node of a map or a list holds links to its fellows, and no other pointers unless its type says so.
 static bool holds_only_links(const Base *base)
 {
-    return base->kind == BASE_OWNED && base->container->kind == TYPE_NODES && !strpbrk(base->container->name, "*&") &&
-           !strstr(base->container->name, "_ptr<");
+    return base->kind == BASE_OWNED && base->container->only_links;
 }
 
 // `source` is the read of shared memory: the load itself, or the copy that brought the pointer into local storage.
@@ -282,9 +280,13 @@ static void add_loaded(Walk *walk, GArray *places, Site load, Place place, Touch
             value.field += stored.copy ? within : 0;
             if (!stored.copy)
                 add_place(places, value);
-            else if (depth < DEEPEST_COPY && value.base != place.base)
+            else if (depth == DEEPEST_COPY)
+                add_place(places, opaque(walk, load));
+            else if (value.base != place.base)
                 add_loaded(walk, places, load, moved(walk, load, value, poly_constant(walk->algebra, within)),
                            (Touch){stored.site, stored.site.value, (guint64)stored.size}, depth + 1);
+            else if (poly_is_constant(place.offset)) // a load from anywhere in it sees all that such a copy can bring
+                add_loaded(walk, places, load, drifted(walk, load, place), source, depth);
         }
     }
 }
@@ -411,6 +413,8 @@ static void add_library_result(Walk *walk, GArray *places, Site call, const Libr
         const Type *type = library->result == RESULT_OWNED ? naming_type_at(place, 1, &within) : NULL;
         if (type_is_container(type))
             add_place(places, drifted(walk, call, container_pointer(walk, call, place, type, within, whole)));
+        else if (library->stores_into == library->result_argument && place.base->kind == BASE_LOCAL)
+            add_loaded(walk, places, call, place, whole, 0); // strtok_r returns what it keeps there
         else if (library->result == RESULT_INSIDE || place.base->kind == BASE_LOCAL || holds_only_links(place.base))
             add_place(places, drifted(walk, call, place));
         else

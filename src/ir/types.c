@@ -149,16 +149,21 @@ static const char *keeper_of(const Types *types, LLVMMetadataRef record, LLVMMet
     return name ? name : g_intern_static_string("");
 }
 
+// Whether an element of a record takes room in it: a base class, or a data member that is not static.
+static bool is_part(LLVMMetadataRef element)
+{
+    return LLVMGetMetadataKind(element) == LLVMDIDerivedTypeMetadataKind &&
+           (LLVMGetDINodeTag(element) == TAG_MEMBER || LLVMGetDINodeTag(element) == TAG_INHERITANCE) &&
+           !(LLVMDITypeGetFlags(element) & LLVMDIFlagStaticMember);
+}
+
 // Base classes and anonymous structs lend their members.
 static void read_members(Types *types, LLVMMetadataRef record, guint64 start, GArray *members)
 {
     g_autoptr(GPtrArray) elements = operands_of(types, debug_operand(types->module, record, TYPE_ELEMENTS));
     for (guint i = 0; i < elements->len; i++) {
         LLVMMetadataRef node = LLVMValueAsMetadata(elements->pdata[i]);
-        if (LLVMGetMetadataKind(node) != LLVMDIDerivedTypeMetadataKind)
-            continue;
-        unsigned tag = LLVMGetDINodeTag(node), flags = LLVMDITypeGetFlags(node);
-        if ((tag != TAG_MEMBER && tag != TAG_INHERITANCE) || flags & (LLVMDIFlagStaticMember | LLVMDIFlagVirtual))
+        if (!is_part(node) || LLVMDITypeGetFlags(node) & LLVMDIFlagVirtual)
             continue;
         guint64 first = LLVMDITypeGetOffsetInBits(node), end = first + LLVMDITypeGetSizeInBits(node);
         const char *name = debug_string_operand(types->module, node, SCOPE_NAME);
@@ -175,7 +180,7 @@ static void read_members(Types *types, LLVMMetadataRef record, guint64 start, GA
                          .size = (end + 7) / 8 - first / 8,
                          .type = base_of(types, node),
                          .keeper = keeper_of(types, record, node),
-                         .bit_field = flags & LLVMDIFlagBitField};
+                         .bit_field = LLVMDITypeGetFlags(node) & LLVMDIFlagBitField};
         g_array_append_val(members, member);
     }
 }
@@ -201,6 +206,53 @@ static TypeKind library_kind(const char *name)
     return TYPE_RECORD;
 }
 
+static LLVMMetadataRef template_argument(const Types *types, LLVMMetadataRef record, unsigned index)
+{
+    LLVMMetadataRef parameters = debug_operand(types->module, record, TYPE_PARAMETERS);
+    return debug_operand(types->module, debug_operand(types->module, parameters, index), PARAMETER_TYPE);
+}
+
+static bool is_self_contained(const Types *types, LLVMMetadataRef node, GHashTable *seen);
+
+static bool is_self_contained_record(const Types *types, LLVMMetadataRef record, GHashTable *seen)
+{
+    const char *name = node_name(types, record);
+    TypeKind kind = library_kind(name);
+    if (kind == TYPE_BITS || (kind == TYPE_OWNER && !g_str_has_prefix(name, "std::unique_ptr<")))
+        return true;
+    if (kind == TYPE_VECTOR || kind == TYPE_NODES) {
+        bool maps = g_strstr_len(name, (gssize)strcspn(name, "<"), "map");
+        return is_self_contained(types, template_argument(types, record, 0), seen) &&
+               (!maps || is_self_contained(types, template_argument(types, record, 1), seen));
+    }
+    g_autoptr(GPtrArray) elements = operands_of(types, debug_operand(types->module, record, TYPE_ELEMENTS));
+    for (guint i = 0; i < elements->len; i++) {
+        LLVMMetadataRef node = LLVMValueAsMetadata(elements->pdata[i]);
+        if (is_part(node) && !is_self_contained(types, debug_operand(types->module, node, TYPE_BASE), seen))
+            return false;
+    }
+    return !(LLVMDITypeGetFlags(record) & LLVMDIFlagFwdDecl);
+}
+
+// Whether the only pointers in a value of that type are those of containers to their own blocks.
+static bool is_self_contained(const Types *types, LLVMMetadataRef node, GHashTable *seen)
+{
+    if (!node || !g_hash_table_add(seen, node))
+        return node != NULL;
+    switch (LLVMGetDINodeTag(node)) {
+    case TAG_BASE:
+    case TAG_ENUM: return true;
+    case TAG_CONST:
+    case TAG_VOLATILE:
+    case TAG_TYPEDEF:
+    case TAG_ARRAY: return is_self_contained(types, debug_operand(types->module, node, TYPE_BASE), seen);
+    case TAG_CLASS:
+    case TAG_STRUCT:
+    case TAG_UNION: return is_self_contained_record(types, node, seen);
+    default: return false;
+    }
+}
+
 static const Type *read_record(Types *types, LLVMMetadataRef node)
 {
     Type *type = add_type(types, node, library_kind(node_name(types, node)));
@@ -211,9 +263,12 @@ static const Type *read_record(Types *types, LLVMMetadataRef node)
         read_members(types, node, 0, type->members);
         return type;
     }
-    LLVMMetadataRef parameter = debug_operand(types->module, debug_operand(types->module, node, TYPE_PARAMETERS), 0);
-    if (type->kind != TYPE_NODES && type->kind != TYPE_BITS)
-        type->element = read_type(types, debug_operand(types->module, parameter, PARAMETER_TYPE));
+    if (type->kind == TYPE_NODES) {
+        g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+        type->only_links = is_self_contained(types, node, seen);
+    } else if (type->kind != TYPE_BITS) {
+        type->element = read_type(types, template_argument(types, node, 0));
+    }
     type->iterator = type->kind == TYPE_POINTER;
     bool open_array = type->kind == TYPE_OWNER && type->element && type->element->kind == TYPE_ARRAY;
     if (type->element && (type->iterator || open_array))

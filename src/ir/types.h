@@ -37,6 +37,7 @@ struct Type {
     const Type *element; // what it points to, or holds
     guint64 count;       // TYPE_ARRAY; 0 if not a constant
     bool iterator;       // TYPE_POINTER
+    bool only_links;     // TYPE_NODES: every pointer in its blocks leads to a block that it owns
     GArray *members;     // TYPE_RECORD: Member, those of base classes included
 };
 
