@@ -73,29 +73,42 @@ static const char *constant_text(LLVMValueRef value)
     return length && !characters[length - 1] ? characters : NULL;
 }
 
-// What conversion `index` of a scanf format stores: that many bytes, or a string if 0. Failing that, its first byte.
-static guint64 scanned_bytes(const char *format, unsigned index)
+// What scanf stores through one argument.
+typedef struct {
+    guint64 bytes;  // 0 for a string
+    unsigned items; // the least result that shows it was stored
+} Scanned;
+
+static guint64 converted_bytes(char conversion, const char *width, const char *length)
 {
+    if (conversion == 'p' || *length == 'm')
+        return 8;
+    if (conversion == 's' || conversion == '[')
+        return 0;
+    if (conversion == 'c')
+        return MAX(g_ascii_strtoull(width, NULL, 10), 1);
+    if (*length == 'L' && strchr("aefg", g_ascii_tolower(conversion)))
+        return 16;
+    return *length == 'h' ? 3 - strlen(length) : *length ? 8 : 4;
+}
+
+// Without a conversion number `index` in the format, the first byte stands for the object.
+static Scanned scanned_by(const char *format, unsigned index)
+{
+    unsigned seen = 0, items = 0;
     g_autoptr(GRegex) pattern =
         g_regex_new("%(\\*?)([0-9]*)(hh|h|ll|[lLjztm]|)(\\[\\^?.[^]]*]|.)", G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     for (g_regex_match(pattern, format, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL)) {
         g_auto(GStrv) parts = g_match_info_fetch_all(match);
-        const char *width = parts[2], *length = parts[3];
         char conversion = parts[4][0];
-        if (*parts[1] || conversion == '%' || index--)
+        if (*parts[1] || conversion == '%')
             continue;
-        if (conversion == 'p' || *length == 'm')
-            return 8;
-        if (conversion == 's' || conversion == '[')
-            return 0;
-        if (conversion == 'c')
-            return MAX(g_ascii_strtoull(width, NULL, 10), 1);
-        if (*length == 'L' && strchr("aefg", g_ascii_tolower(conversion)))
-            return 16;
-        return *length == 'h' ? 3 - strlen(length) : *length ? 8 : 4;
+        items += conversion != 'n';
+        if (seen++ == index)
+            return (Scanned){converted_bytes(conversion, parts[2], parts[3]), items};
     }
-    return 1;
+    return (Scanned){1, index + 1};
 }
 
 static bool is_one_of(Call call, const char *const *names)
@@ -114,13 +127,13 @@ static void probe_scanned(Call call, unsigned index)
     const Instrumenter *in = call.in;
     unsigned fixed = LLVMCountParamTypes(LLVMGetCalledFunctionType(call.call));
     const char *format = fixed && index >= fixed ? constant_text(argument(call, (int)fixed - 1)) : NULL;
-    guint64 bytes = format ? scanned_bytes(format, index - fixed) : 1;
+    Scanned scanned = scanned_by(format ? format : "", index - fixed);
     LLVMValueRef stored =
-        LLVMBuildICmp(in->builder, LLVMIntSGT, as_size(in, call.call), instrument_u64(in, index - fixed), "");
+        LLVMBuildICmp(in->builder, LLVMIntSGE, as_size(in, call.call), instrument_u64(in, scanned.items), "");
     LLVMValueRef address =
         LLVMBuildSelect(in->builder, stored, argument(call, (int)index), LLVMConstNull(in->pointer), "");
-    PROBE(in, bytes ? "heddle_trace_range" : "heddle_trace_string", site(in, call.number, TRACE_WRITE), address,
-          instrument_u64(in, bytes ? bytes : G_MAXINT64));
+    PROBE(in, scanned.bytes ? "heddle_trace_range" : "heddle_trace_string", site(in, call.number, TRACE_WRITE), address,
+          instrument_u64(in, scanned.bytes ? scanned.bytes : G_MAXINT64));
 }
 
 static void probe_characters(Call call, TraceOperation operation, LLVMValueRef string)

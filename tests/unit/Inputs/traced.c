@@ -85,6 +85,10 @@ int main(int argc, char **argv)
         numbers[i] = ((char *)&b[i])[7]; // @upper
         sscanf("x 1.5", "%*s %lf", &b[i + 1]); // @scan
     }
+    for (int i = 0; i < 8; i++) // @measuring: output measure>measure 1
+        sscanf("12", "%d%n", &numbers[i], &exponent); // @measure
+    for (int i = 0; i < 8; i++) // @remeasuring: output after>after 1
+        sscanf("12", "%n%d", &numbers[i], &exponent); // @after
     for (int i = 0; i < N; i++) // @splitting: output split>split 1
         a[i] = frexp(i, &exponent); // @split
     for (int i = 0; i < 2; i++) // @sorting: flow sort>sort 1, output sort>sort 1
