@@ -31,10 +31,12 @@ LLVMValueRef distil_extent(const Distiller *d, LLVMValueRef call, LibraryExtent 
     if (extent.kind == EXTENT_FIXED)
         return distil_word(d, extent.bytes);
     LLVMValueRef size = LLVMBuildZExt(d->builder, LLVMGetOperand(call, (unsigned)extent.count), d->word, "");
-    if (extent.kind == EXTENT_ARGUMENT)
-        return size;
-    return LLVMBuildMul(d->builder, size,
-                        LLVMBuildZExt(d->builder, LLVMGetOperand(call, (unsigned)extent.factor), d->word, ""), "");
+    if (extent.kind == EXTENT_PRODUCT)
+        size = LLVMBuildMul(d->builder, size,
+                            LLVMBuildZExt(d->builder, LLVMGetOperand(call, (unsigned)extent.factor), d->word, ""), "");
+    // strnlen and its kin take SIZE_MAX for no limit, and the end of such a range would wrap round.
+    LLVMValueRef most = distil_word(d, G_GUINT64_CONSTANT(1) << 62);
+    return LLVMBuildSelect(d->builder, LLVMBuildICmp(d->builder, LLVMIntULT, size, most, ""), size, most, "");
 }
 
 // Each pointer that the format converts must be a whole string, and errno must play no part.
@@ -103,6 +105,12 @@ static bool only_touches_bytes(LLVMValueRef call, const LibraryCall *entry)
            has_known_extents(call, entry, LIBRARY_UPDATES);
 }
 
+// That a function of another file is `const` says nothing of threads, or of doomed arguments.
+static bool is_known(LLVMValueRef callee)
+{
+    return LLVMGetIntrinsicID(callee) || library_lookup_name(ir_name(callee));
+}
+
 static CallKind library_kind(LLVMValueRef call, LLVMValueRef callee)
 {
     if (ir_calls(call, "llvm.stacksave") || ir_calls(call, "llvm.stackrestore"))
@@ -119,10 +127,7 @@ static CallKind library_kind(LLVMValueRef call, LLVMValueRef callee)
         ir_calls(call, "llvm.load.relative."))
         return CALL_PURE;
     const LibraryCall *entry = library_lookup(callee);
-    if (!entry || entry->leaves != LEAVES_RETURNING)
-        return CALL_IMPOSSIBLE;
-    // That a function of another file is `const` says nothing of threads, or of doomed arguments.
-    if (!LLVMGetIntrinsicID(callee) && !library_lookup_name(ir_name(callee)))
+    if (!entry || entry->leaves != LEAVES_RETURNING || !is_known(callee))
         return CALL_IMPOSSIBLE;
     if (entry->meaning == MEANS_MARKER)
         return CALL_MARKER;
@@ -177,14 +182,16 @@ char *distil_impossible_text(LLVMValueRef instruction)
     const LibraryCall *entry = library_lookup(callee);
     if (LLVMIsAUnreachableInst(instruction))
         return g_strdup("reaches a point that has no way on");
+    if (LLVMIsAAllocaInst(instruction))
+        return g_strdup("has a variable that is aligned to more than 64 bytes");
     if (!callee)
         return g_strdup("uses assembly, an atomic or volatile write, a computed jump or variadic arguments");
     if (entry && (entry->meaning == MEANS_THREAD_LOCAL || entry->meaning == MEANS_ERRNO))
         return g_strdup("uses errno or a thread-local variable");
     if (ir_calls(instruction, "__cxa_allocate_exception") || (entry && entry->leaves == LEAVES_THROWING))
         return g_strdup("throws");
-    return g_strdup_printf(entry ? "calls `%s`, which cannot be undone"
-                                 : "calls `%s`, which is not defined in this file",
+    return g_strdup_printf(is_known(callee) ? "calls `%s`, which cannot be undone"
+                                            : "calls `%s`, which is not defined in this file",
                            ir_name(callee));
 }
 

@@ -48,9 +48,9 @@ void distil_total_terms(const Distiller *d, LLVMValueRef in)
 static LLVMValueRef counted_load(LLVMValueRef store, LLVMValueRef *term)
 {
     LLVMValueRef sum = LLVMIsAStoreInst(store) ? LLVMGetOperand(store, 0) : NULL;
-    if (!sum || value_opcode(sum) != LLVMAdd || !LLVMIsAInstruction(sum) || value_width(sum) > 64 ||
-        value_width(sum) % 8 || !LLVMIsAConstant(distil_address(store)) || LLVMGetVolatile(store) ||
-        LLVMGetNextUse(LLVMGetFirstUse(sum)))
+    if (!sum || value_opcode(sum) != LLVMAdd || !LLVMIsAInstruction(sum) || !value_is_integer(sum) ||
+        value_width(sum) > 64 || value_width(sum) % 8 || !LLVMIsAConstant(distil_address(store)) ||
+        LLVMGetVolatile(store) || LLVMGetNextUse(LLVMGetFirstUse(sum)))
         return NULL;
     for (unsigned side = 0; side < 2; side++) {
         LLVMValueRef load = LLVMGetOperand(sum, side), between = load;

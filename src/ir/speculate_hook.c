@@ -5,6 +5,26 @@
 
 #include <llvm-c/DebugInfo.h>
 
+static bool precedes(const Cfg *cfg, LLVMValueRef first, LLVMValueRef second)
+{
+    LLVMBasicBlockRef above = LLVMGetInstructionParent(first), below = LLVMGetInstructionParent(second);
+    if (above != below)
+        return cfg_dominates(cfg_block(cfg, above), cfg_block(cfg, below));
+    while (first && first != second)
+        first = LLVMGetNextInstruction(first);
+    return first != NULL;
+}
+
+// `start` is a call of lifetime.start, or an alloca in the loop.
+static bool ends_life(const CfgLoop *loop, LLVMValueRef instruction, LLVMValueRef start)
+{
+    if (!LLVMIsAAllocaInst(start))
+        return ir_calls(instruction, "llvm.lifetime.end") && LLVMGetOperand(instruction, 1) == LLVMGetOperand(start, 1);
+    LLVMValueRef saved = ir_calls(instruction, "llvm.stackrestore") ? LLVMGetOperand(instruction, 0) : NULL;
+    return saved && cfg_loop_defines(loop, saved) && ir_calls(saved, "llvm.stacksave") &&
+           precedes(loop->cfg, saved, start);
+}
+
 // Whether the next iteration can begin while the variable that `start` brings to life is still alive.
 static bool survives(const CfgLoop *loop, LLVMValueRef start)
 {
@@ -12,7 +32,7 @@ static bool survives(const CfgLoop *loop, LLVMValueRef start)
     g_ptr_array_add(places, start);
     EACH (Value, place, places) {
         LLVMValueRef each = place;
-        while (each && !(ir_calls(each, "llvm.lifetime.end") && LLVMGetOperand(each, 1) == LLVMGetOperand(start, 1)))
+        while (each && !ends_life(loop, each, start))
             each = LLVMGetNextInstruction(each);
         if (each)
             continue;
@@ -130,14 +150,10 @@ const char *interface_obstacle(const Distiller *d, const Interface *interface)
         if (LLVMGetFirstUse(alias) && LLVMGetTypeKind(LLVMGlobalGetValueType(alias)) != LLVMFunctionTypeKind)
             return "its file uses an alias of a variable";
     // A block from alloca() outlives its iteration, unlike an array of variable length.
-    bool allocates = false, restores = false;
     EACH (const CfgBlock, block, interface->loop->blocks)
-        EACH_INSTRUCTION (instruction, block->llvm) {
-            allocates |= LLVMIsAAllocaInst(instruction) && !restores;
-            restores |= ir_calls(instruction, "llvm.stacksave");
-        }
-    if (allocates)
-        return "it calls alloca";
+        EACH_INSTRUCTION (instruction, block->llvm)
+            if (LLVMIsAAllocaInst(instruction) && survives(interface->loop, instruction))
+                return "it calls alloca";
     return total_words(d, interface->state) > SPEC_STATE_WORDS ? "it carries more than 1 KiB of variables" : NULL;
 }
 
