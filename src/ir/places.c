@@ -255,6 +255,16 @@ static bool may_cover(Stored stored, Place place, gint64 size)
            (stored.offset < place.offset->constant + size && place.offset->constant < stored.offset + stored.size);
 }
 
+// For a store of no pointer: an integer in a union, or one byte of a copy. `exact` if it is known to hit the load.
+static bool may_disguise_pointer(const Walk *walk, Stored stored, bool exact)
+{
+    LLVMValueRef value = stored.site.value;
+    if (exact && !LLVMIsAConstant(value) && !value_is_float(value) && stored.size >= (gint64)sizeof(void *))
+        return true;
+    g_autoptr(GPtrArray) objects = pointsto_objects(walk->program->pointsto, value);
+    return objects && objects->len;
+}
+
 static void add_loaded(Walk *walk, GArray *places, Site load, Place place, Touch source, int depth)
 {
     if (place.base->kind != BASE_LOCAL) {
@@ -267,8 +277,7 @@ static void add_loaded(Walk *walk, GArray *places, Site load, Place place, Touch
         if (!may_cover(stored, place, sizeof(void *)))
             continue;
         if (!value_is_pointer(stored.site.value)) {
-            if (exact && !LLVMIsAConstant(stored.site.value) && !value_is_float(stored.site.value) &&
-                stored.size >= (gint64)sizeof(void *))
+            if (may_disguise_pointer(walk, stored, exact))
                 add_place(places, opaque(walk, load));
             continue;
         }

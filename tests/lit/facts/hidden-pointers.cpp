@@ -55,6 +55,22 @@ int main(int, char **argv)
         *f.total = *f.total / 2 + i;
     }
 
+    for (int i = 0; i < n; i++) { // punned
+        union {
+            size_t number;
+            long *pointer;
+        } slots[4];
+        slots[i % 4].number = (size_t)&total;
+        *slots[i % 4].pointer = *slots[i % 4].pointer / 2 + i;
+    }
+
+    for (int i = 0; i < n; i++) { // bytewise
+        long own = 0, *from = &total, *to = &own;
+        for (size_t k = 0; k < sizeof to; k++)
+            ((char *)&to)[k] = ((char *)&from)[k];
+        *to = *to / 2 + i;
+    }
+
     char text[] = "some words";
     for (int i = 0; i < n; i++) { // separated
         char *rest = text;
@@ -79,6 +95,10 @@ int main(int, char **argv)
 // CHECK-LABEL: {{^}}within:
 // CHECK-NEXT: storage: {{.*}}=carried
 // CHECK-LABEL: {{^}}chain:
+// CHECK-NEXT: storage: {{.*}}=carried
+// CHECK-LABEL: {{^}}punned:
+// CHECK-NEXT: storage: {{.*}}=carried
+// CHECK-LABEL: {{^}}bytewise:
 // CHECK-NEXT: storage: {{.*}}=carried
 // CHECK-LABEL: {{^}}separated:
 // CHECK-NOT: proven
