@@ -198,7 +198,7 @@ static void find_loops(Cfg *cfg)
 // The start of the loop statement that this back edge belongs to, or NULL.
 static LLVMMetadataRef statement_place(const IrModule *module, const CfgLoop *loop, const CfgBlock *latch)
 {
-    if (latch->loop != loop && g_ptr_array_find(latch->successors, latch->loop->header, NULL))
+    if (latch->loop != loop && list_has(latch->successors, latch->loop->header))
         return NULL; // the branch also closes an inner loop, and its metadata is that loop's
     unsigned kind = LLVMGetMDKindIDInContext(module->context, "llvm.loop", strlen("llvm.loop"));
     LLVMValueRef node = LLVMGetMetadata(LLVMGetBasicBlockTerminator(latch->llvm), kind);
@@ -250,7 +250,7 @@ static CfgBlock *find_test(const IrModule *module, const CfgLoop *loop)
     EACH (CfgBlock, block, loop->blocks) {
         LLVMValueRef end = LLVMGetBasicBlockTerminator(block->llvm);
         if (block->loop != loop || !LLVMIsABranchInst(end) || !leaves_loop(loop, block) ||
-            g_ptr_array_find(loop->latches, block, NULL))
+            list_has(loop->latches, block))
             continue;
         Location where = debug_location(module, end);
         if (location_equal(where, loop->where))

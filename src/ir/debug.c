@@ -1,5 +1,7 @@
 #include "ir/debug.h"
 
+#include "base/files.h"
+
 #include <llvm-c/DebugInfo.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,24 +9,15 @@
 // Operands of debug nodes that the C API has no accessor for.
 enum { SCOPE_PARENT = 1, SUBPROGRAM_NAME = 2 };
 
-// The part of `path` below `directory`, or NULL.
-static const char *below(const char *path, const char *directory)
-{
-    size_t length = strlen(directory);
-    if (length == 1)
-        return path + 1;
-    return strncmp(path, directory, length) == 0 && path[length] == '/' ? path + length + 1 : NULL;
-}
-
 static const char *project_path(const char *path, const char *root)
 {
-    const char *relative = below(path, root);
+    const char *relative = files_below(root, path);
     if (relative)
         return g_intern_string(relative);
     // The compiler may have seen the root through a symbolic link.
     g_autofree char *real_path = realpath(path, NULL);
     g_autofree char *real_root = realpath(root, NULL);
-    relative = real_path && real_root ? below(real_path, real_root) : NULL;
+    relative = real_path && real_root ? files_below(real_root, real_path) : NULL;
     return g_intern_string(relative ? relative : path);
 }
 

@@ -1,4 +1,5 @@
 // Building blocks for the code that the distiller writes.
+#include "base/each.h"
 #include "ir/distil.h"
 
 enum { MOST_ARGUMENTS = 8 };
@@ -128,8 +129,7 @@ GPtrArray *distil_users(LLVMValueRef value)
 {
     GPtrArray *users = g_ptr_array_new();
     EACH_USE (use, value)
-        if (!g_ptr_array_find(users, LLVMGetUser(use), NULL))
-            g_ptr_array_add(users, LLVMGetUser(use));
+        list_add_once(users, LLVMGetUser(use));
     return users;
 }
 

@@ -44,27 +44,21 @@ static bool has_plain_format(LLVMValueRef call, const LibraryCall *entry)
 {
     if (entry->format == LIBRARY_NO_ARGUMENT)
         return !LLVMIsFunctionVarArg(LLVMGetCalledFunctionType(call));
-    LLVMValueRef global = LLVMIsAGlobalVariable(LLVMGetOperand(call, (unsigned)entry->format));
-    LLVMValueRef text = global && LLVMIsGlobalConstant(global) ? LLVMGetInitializer(global) : NULL;
-    if (!text || !LLVMIsAConstantDataArray(text) || !LLVMIsConstantString(text))
+    const char *format = ir_constant_text(LLVMGetOperand(call, (unsigned)entry->format));
+    if (!format)
         return false;
-    size_t length = 0;
-    const char *bytes = LLVMGetAsString(text, &length);
-    g_autofree char *format = g_strndup(bytes, length);
     return g_regex_match_simple("^(?:[^%]|%%|%[-+ #0-9*']*(?:s|(?:\\.[0-9*]*)?[hlLqjzt]*[diouxXeEfFgGaAc]))*+$", format,
                                 G_REGEX_RAW, 0);
 }
 
 static bool has_known_extents(LLVMValueRef call, const LibraryCall *entry, LibraryAccess allowed)
 {
-    unsigned byval = LLVMGetEnumAttributeKindForName("byval", strlen("byval"));
     for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++) {
         LibraryArgument argument = distil_argument(call, i);
         LibraryExtentKind kind = argument.extent.kind;
         bool known = kind == EXTENT_FIXED || kind == EXTENT_ARGUMENT || kind == EXTENT_PRODUCT ||
                      (kind == EXTENT_STRING && argument.access == LIBRARY_READS);
-        if (LLVMGetCallSiteEnumAttribute(call, i + 1, byval) ||
-            (argument.access && (!known || (argument.access & ~allowed))))
+        if (ir_byval_type(call, i) || (argument.access && (!known || (argument.access & ~allowed))))
             return false;
     }
     return has_plain_format(call, entry);

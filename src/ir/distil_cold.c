@@ -112,7 +112,6 @@ static bool looks_cold(const Distiller *d, LLVMValueRef instruction)
     if (instruction == LLVMGetBasicBlockTerminator(block))
         return is_unlikely(d, block);
     LLVMValueRef callee = ir_callee(instruction);
-    unsigned cold = LLVMGetEnumAttributeKindForName("cold", strlen("cold"));
     const LibraryCall *entry = library_lookup(callee);
     if (entry)
         return entry->state.output && g_strcmp0(library_state_name(entry, instruction), "stderr") == 0;
@@ -121,7 +120,7 @@ static bool looks_cold(const Distiller *d, LLVMValueRef instruction)
         RootOf owner = distil_spot(d, instruction, LLVMGetOperand(instruction, 0)).kind;
         return owner == ROOT_OF_LIVE || owner == ROOT_OF_GLOBAL;
     }
-    return callee && LLVMGetEnumAttributeAtIndex(callee, (LLVMAttributeIndex)LLVMAttributeFunctionIndex, cold);
+    return callee && ir_function_attribute(callee, "cold");
 }
 
 static bool is_choice(LLVMValueRef instruction)

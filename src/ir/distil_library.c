@@ -37,9 +37,8 @@ static void measure_first(const Distiller *d, LLVMValueRef call)
 // Such an argument's attribute would be lost.
 static bool has_wide_argument(LLVMValueRef call)
 {
-    unsigned byval = LLVMGetEnumAttributeKindForName("byval", strlen("byval"));
     for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
-        if (LLVMGetCallSiteEnumAttribute(call, i + 1, byval))
+        if (ir_byval_type(call, i))
             return true;
     return false;
 }

@@ -25,11 +25,6 @@ static void add(Growth *growth, LLVMValueRef instruction)
         g_ptr_array_add(growth->pending, instruction);
 }
 
-static LLVMValueRef function_of(LLVMValueRef instruction)
-{
-    return LLVMGetBasicBlockParent(LLVMGetInstructionParent(instruction));
-}
-
 static bool is_check(LLVMValueRef branch)
 {
     return !distil_block_trap(LLVMGetSuccessor(branch, 0)) != !distil_block_trap(LLVMGetSuccessor(branch, 1));
@@ -139,7 +134,7 @@ guint distil_order(const Distiller *d, GHashTable *ordered, LLVMValueRef seed)
         if (pending->len > MOST_ORDERED || !can_wait(d, instruction))
             return 0;
         EACH_USE (use, instruction) {
-            if (function_of(instruction) != d->iterate && !is_used_at_once(instruction, LLVMGetUser(use)))
+            if (ir_function_of(instruction) != d->iterate && !is_used_at_once(instruction, LLVMGetUser(use)))
                 return 0;
             add(&growth, LLVMGetUser(use));
         }

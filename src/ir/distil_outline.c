@@ -80,7 +80,7 @@ static void cut_edges(Distiller *d, const CfgLoop *loop, GHashTable *twins, LLVM
             if (LLVMGetSuccessor(jump, i) == header) {
                 LLVMSetSuccessor(jump, i, next);
             } else if (!cfg_loop_contains(loop, cfg_block(loop->cfg, LLVMGetSuccessor(original, i)))) {
-                bool ends = cfg_exit_skips_body(loop, block) || g_ptr_array_find(loop->latches, block, NULL);
+                bool ends = cfg_exit_skips_body(loop, block) || list_has(loop->latches, block);
                 LLVMSetSuccessor(jump, i, LLVMGetInsertBlock(distil_new_block(d, d->iterate)));
                 LLVMSetCurrentDebugLocation2(d->builder, LLVMInstructionGetDebugLoc(jump));
                 distil_trap(d, ends ? distil_half(d, SPEC_SITE_END) : distil_site(d, jump, "leaves the loop"));
@@ -217,12 +217,10 @@ static void declare_variables(const Distiller *d)
 // A copy that the back end makes would read memory behind the runtime's back.
 static void copy_value_parameters(const Distiller *d, LLVMValueRef function)
 {
-    unsigned byval = LLVMGetEnumAttributeKindForName("byval", strlen("byval"));
     for (unsigned i = 0; i < LLVMCountParams(function); i++) {
-        LLVMAttributeRef attribute = LLVMGetEnumAttributeAtIndex(function, i + 1, byval);
-        if (!attribute)
+        LLVMTypeRef type = ir_byval_type(function, i);
+        if (!type)
             continue;
-        LLVMTypeRef type = LLVMGetTypeAttributeValue(attribute);
         LLVMValueRef copy = LLVMBuildAlloca(distil_at_start(d, LLVMGetEntryBasicBlock(function)), type, "");
         LLVMSetAlignment(copy, 64);
         LLVMReplaceAllUsesWith(LLVMGetParam(function, i), copy);
@@ -241,16 +239,6 @@ static void prepare_twin(const Distiller *d, LLVMValueRef function)
     set_text_attribute(d, function, "function-inline-threshold", "2000");
     // A doomed switch must not jump through a table.
     set_text_attribute(d, function, "no-jump-tables", "true");
-}
-
-static bool is_address_taken(LLVMValueRef function)
-{
-    EACH_USE (use, function) {
-        LLVMValueRef user = LLVMGetUser(use);
-        if (!ir_is_call(user) || use != LLVMGetOperandUse(user, (unsigned)LLVMGetNumOperands(user) - 1))
-            return true;
-    }
-    return false;
 }
 
 // Returns the original's functions whose addresses are taken, each followed by what to call in its place.
@@ -275,7 +263,7 @@ static GPtrArray *make_twins(const Distiller *d, LLVMModuleRef unit)
             LLVMValueRef original = declare_original(d, function, opaque ? NULL : function);
             prepare_twin(d, function);
             LLVMValueRef in_unit = LLVMGetNamedFunction(unit, ir_name(original));
-            if (!opaque && in_unit && is_address_taken(in_unit)) {
+            if (!opaque && in_unit && ir_address_is_taken(in_unit)) {
                 g_ptr_array_add(targets, original);
                 g_ptr_array_add(targets, function);
             }

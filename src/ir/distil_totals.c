@@ -7,10 +7,10 @@ static bool passes_total_on(LLVMValueRef instruction, const GPtrArray *totals)
 {
     guint count = (guint)LLVMGetNumOperands(instruction), among = 0;
     for (guint i = 0; i < count; i++)
-        among += g_ptr_array_find((GPtrArray *)totals, LLVMGetOperand(instruction, i), NULL) ? 1 : 0;
+        among += list_has(totals, LLVMGetOperand(instruction, i));
     switch (LLVMGetInstructionOpcode(instruction)) {
     case LLVMAdd: return among == 1;
-    case LLVMSub: return among == 1 && g_ptr_array_find((GPtrArray *)totals, LLVMGetOperand(instruction, 0), NULL);
+    case LLVMSub: return among == 1 && list_has(totals, LLVMGetOperand(instruction, 0));
     case LLVMPHI: return among == count;
     case LLVMSelect: return among == 2;
     default: return false;
@@ -27,8 +27,8 @@ void distil_total_terms(const Distiller *d, LLVMValueRef in)
             LLVMValueRef user = LLVMGetUser(use);
             if (!out && distil_state_word(user, DISTIL_OUT) == distil_state_word(in, DISTIL_IN))
                 out = user;
-            else if (!g_ptr_array_find(totals, user, NULL))
-                g_ptr_array_add(totals, user);
+            else
+                list_add_once(totals, user);
         }
     if (!out || value_width(in) < 8)
         return;

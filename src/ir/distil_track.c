@@ -98,8 +98,7 @@ static LLVMValueRef variable_size(const Distiller *d, LLVMValueRef variable)
 static bool is_fixed_variable(const Spot *spot)
 {
     return spot->kind == ROOT_OF_VARIABLE && LLVMIsAConstant(LLVMGetOperand(spot->base, 0)) &&
-           LLVMGetInstructionParent(spot->base) ==
-               LLVMGetEntryBasicBlock(LLVMGetBasicBlockParent(LLVMGetInstructionParent(spot->base)));
+           LLVMGetInstructionParent(spot->base) == LLVMGetEntryBasicBlock(ir_function_of(spot->base));
 }
 
 static void confine(const Distiller *d, LLVMValueRef address, LLVMValueRef size, const Spot *spot)
@@ -363,7 +362,7 @@ static void note_spots(const Tracker *tracker, const GPtrArray *instructions)
 static void track_function(Tracker *tracker, const GPtrArray *instructions, const GPtrArray *variables)
 {
     const Distiller *d = tracker->d;
-    LLVMValueRef function = LLVMGetBasicBlockParent(LLVMGetInstructionParent(instructions->pdata[0]));
+    LLVMValueRef function = ir_function_of(instructions->pdata[0]);
     g_autoptr(Cfg) cfg = cfg_new(d->module, function);
     tracker->cfg = cfg;
     distil_at_start(d, LLVMGetEntryBasicBlock(function));

@@ -59,7 +59,7 @@ static LLVMValueRef find_end(const Cutting *cutting, const Cfg *cfg, LLVMValueRe
         end = at ? at : end;
         EACH (CfgBlock, next, block->successors) {
             LLVMValueRef top = LLVMGetFirstInstruction(next->llvm);
-            if (!at && !exits_is_unwind(next) && !g_ptr_array_find(pending, top, NULL))
+            if (!at && !exits_is_unwind(next) && !list_has(pending, top))
                 g_ptr_array_add(pending, top);
         }
     }

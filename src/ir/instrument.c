@@ -54,14 +54,10 @@ LLVMValueRef instrument_string(const Instrumenter *in, const char *text)
     return instrument_define(in, "heddle_string", bytes);
 }
 
-static unsigned attribute_kind(const char *name)
-{
-    return LLVMGetEnumAttributeKindForName(name, strlen(name));
-}
-
 static void add_attribute(const Instrumenter *in, LLVMValueRef function, const char *name, guint64 value)
 {
-    LLVMAttributeRef attribute = LLVMCreateEnumAttribute(in->module->context, attribute_kind(name), value);
+    unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
+    LLVMAttributeRef attribute = LLVMCreateEnumAttribute(in->module->context, kind, value);
     LLVMAddAttributeAtIndex(function, (LLVMAttributeIndex)LLVMAttributeFunctionIndex, attribute);
 }
 
@@ -175,8 +171,7 @@ bool instrument_is_jump_target(LLVMValueRef instruction)
     LLVMValueRef callee = ir_callee(instruction);
     if (!callee)
         return LLVMIsALandingPadInst(instruction);
-    return LLVMGetEnumAttributeAtIndex(callee, (LLVMAttributeIndex)LLVMAttributeFunctionIndex,
-                                       attribute_kind("returns_twice"));
+    return ir_function_attribute(callee, "returns_twice");
 }
 
 bool instrument_is_project_loop(const CfgLoop *loop)

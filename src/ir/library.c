@@ -1,6 +1,7 @@
 #include "ir/library.h"
 
 #include "ir/library_table.h"
+#include "ir/module.h"
 
 #include <string.h>
 
@@ -88,21 +89,9 @@ const LibraryCall *library_lookup_name(const char *name)
     return record ? &record->call : NULL;
 }
 
-static const char *name_of(LLVMValueRef value)
-{
-    size_t length;
-    return LLVMGetValueName2(value, &length);
-}
-
-static unsigned attribute_kind(const char *name)
-{
-    return LLVMGetEnumAttributeKindForName(name, strlen(name));
-}
-
 static bool only_computes(LLVMValueRef function)
 {
-    LLVMAttributeRef memory =
-        LLVMGetEnumAttributeAtIndex(function, (LLVMAttributeIndex)LLVMAttributeFunctionIndex, attribute_kind("memory"));
+    LLVMAttributeRef memory = ir_function_attribute(function, "memory");
     LLVMTypeRef result = LLVMGetReturnType(LLVMGlobalGetValueType(function));
     return memory && LLVMGetEnumAttributeValue(memory) == 0 && LLVMGetTypeKind(result) != LLVMPointerTypeKind;
 }
@@ -121,9 +110,9 @@ const LibraryCall *library_lookup(LLVMValueRef function)
         return NULL;
     bool has_body = !LLVMIsDeclaration(function);
     if (has_body && LLVMGetLinkage(function) != LLVMAvailableExternallyLinkage &&
-        !g_str_has_prefix(name_of(function), LIBRARY_TO_STRING))
+        !g_str_has_prefix(ir_name(function), LIBRARY_TO_STRING))
         return NULL;
-    const Record *record = find_record(name_of(function));
+    const Record *record = find_record(ir_name(function));
     if (!record)
         return !has_body && only_computes(function) ? library_lookup_name("abs") : NULL;
     if (record->table == library_inline_rows && has_body)
@@ -135,7 +124,7 @@ const LibraryCall *library_lookup(LLVMValueRef function)
 
 const LibraryCall *library_lookup_call(LLVMValueRef call)
 {
-    return LLVMIsACallInst(call) || LLVMIsAInvokeInst(call) ? library_lookup(LLVMGetCalledValue(call)) : NULL;
+    return ir_is_call(call) ? library_lookup(LLVMGetCalledValue(call)) : NULL;
 }
 
 // NULL if the call has no such argument, as can happen with an implicit declaration.
@@ -166,16 +155,16 @@ LibraryArgument library_argument(const LibraryCall *entry, LLVMValueRef call, un
     LLVMValueRef value = argument_of(call, (int)index);
     if (!value || LLVMGetTypeKind(LLVMTypeOf(value)) != LLVMPointerTypeKind || LLVMIsAConstantPointerNull(value))
         return (LibraryArgument){0};
-    if (LLVMGetCallSiteEnumAttribute(call, index + 1, attribute_kind("byval")))
+    if (ir_parameter_attribute(call, index, "byval"))
         return (LibraryArgument){.access = LIBRARY_READS};
 
     LibraryArgument argument = index < LIBRARY_MAX_ARGUMENTS ? entry->arguments[index] : entry->rest;
-    if (!argument.access && LLVMGetCallSiteEnumAttribute(call, index + 1, attribute_kind("sret")))
+    if (!argument.access && ir_parameter_attribute(call, index, "sret"))
         return (LibraryArgument){.access = LIBRARY_WRITES};
     if ((int)index > entry->format && counts_characters(argument_of(call, entry->format)))
         return (LibraryArgument){.access = LIBRARY_UPDATES};
     // A reference tells the size of its object, but a stream's leaves out the virtual base.
-    LLVMAttributeRef size = LLVMGetCallSiteEnumAttribute(call, index + 1, attribute_kind("dereferenceable"));
+    LLVMAttributeRef size = ir_parameter_attribute(call, index, "dereferenceable");
     if (size && argument.extent.kind == EXTENT_OBJECT && !argument.extent.bytes && argument.access == LIBRARY_READS)
         argument.extent.bytes = (unsigned)LLVMGetEnumAttributeValue(size);
     return argument;
@@ -227,7 +216,7 @@ static const char *stream_name(LLVMValueRef stream)
     for (int steps = 0; stream && !LLVMIsAGlobalVariable(stream) && steps < LONGEST_CHAIN; steps++)
         stream = stream_source(stream);
     for (size_t i = 0; stream && LLVMIsAGlobalVariable(stream) && i < G_N_ELEMENTS(standard); i++)
-        if (LLVMIsDeclaration(stream) && g_str_equal(name_of(stream), standard[i].symbol))
+        if (LLVMIsDeclaration(stream) && g_str_equal(ir_name(stream), standard[i].symbol))
             return standard[i].name;
     return "a file";
 }

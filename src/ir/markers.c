@@ -194,7 +194,7 @@ static void mark_loop(Marking *marking, const CfgLoop *loop)
                 mark->cell.variable = types_declared(marking->program->types, user, &address);
             for (int i = 0; i < LLVMGetNumOperands(user); i++) {
                 LLVMValueRef operand = LLVMGetOperand(user, (unsigned)i);
-                if (is_outer_variable(marking, operand) && !g_ptr_array_find(outer, operand, NULL))
+                if (is_outer_variable(marking, operand) && !list_has(outer, operand))
                     g_ptr_array_add(outer, operand);
             }
         }
@@ -329,8 +329,7 @@ static LLVMValueRef sole_input(const Cfg *cfg, LLVMValueRef phi, const CfgBlock 
         if (!LLVMIsAPHINode(value) && !LLVMIsAFreezeInst(value))
             return NULL;
         for (unsigned i = 0; i < (unsigned)LLVMGetNumOperands(value); i++)
-            if (!g_ptr_array_find(web, LLVMGetOperand(value, i), NULL))
-                g_ptr_array_add(web, LLVMGetOperand(value, i));
+            list_add_once(web, LLVMGetOperand(value, i));
     }
     return input;
 }
@@ -348,11 +347,6 @@ static void remove_marker_phis(const Cfg *cfg)
             }
         }
     }
-}
-
-static LLVMValueRef function_of(LLVMValueRef instruction)
-{
-    return LLVMGetBasicBlockParent(LLVMGetInstructionParent(instruction));
 }
 
 void markers_collect(Program *program)
@@ -386,8 +380,8 @@ void markers_collect(Program *program)
     LLVMDisposeBuilder(builder);
 
     EACH (Value, marker, markers) {
-        Cfg *cfg = program_cfg(program, function_of(marker));
-        if (!marker_index || function_of(markers->pdata[marker_index - 1]) != cfg->function)
+        Cfg *cfg = program_cfg(program, ir_function_of(marker));
+        if (!marker_index || ir_function_of(markers->pdata[marker_index - 1]) != cfg->function)
             remove_marker_phis(cfg);
         CfgBlock *block = cfg_block(cfg, LLVMGetInstructionParent(marker));
         if (marker_number(marker, 1) == MARK_LOOP && block && block->loop && block->loop->header == block)

@@ -9,7 +9,7 @@
 #include <llvm-c/Linker.h>
 #include <llvm-c/TargetMachine.h>
 #include <llvm-c/Transforms/PassBuilder.h>
-#include <stdlib.h>
+#include <string.h>
 
 // Counted with GRcBox, since a clone lives in its original's context.
 struct IrContext {
@@ -202,4 +202,48 @@ bool ir_calls(LLVMValueRef value, const char *prefix)
 {
     LLVMValueRef callee = ir_callee(value);
     return callee && g_str_has_prefix(ir_name(callee), prefix);
+}
+
+LLVMValueRef ir_function_of(LLVMValueRef instruction)
+{
+    return LLVMGetBasicBlockParent(LLVMGetInstructionParent(instruction));
+}
+
+bool ir_address_is_taken(LLVMValueRef function)
+{
+    EACH_USE (use, function) {
+        LLVMValueRef user = LLVMGetUser(use);
+        if (!ir_is_call(user) || use != LLVMGetOperandUse(user, (unsigned)LLVMGetNumOperands(user) - 1))
+            return true;
+    }
+    return false;
+}
+
+const char *ir_constant_text(LLVMValueRef value)
+{
+    LLVMValueRef text = LLVMIsAGlobalVariable(value) && LLVMIsGlobalConstant(value) ? LLVMGetInitializer(value) : NULL;
+    if (!text || !LLVMIsAConstantDataArray(text) || !LLVMIsConstantString(text))
+        return NULL;
+    size_t length = 0;
+    const char *characters = LLVMGetAsString(text, &length);
+    return length && !characters[length - 1] ? characters : NULL;
+}
+
+LLVMAttributeRef ir_function_attribute(LLVMValueRef function, const char *name)
+{
+    return LLVMGetEnumAttributeAtIndex(function, (LLVMAttributeIndex)LLVMAttributeFunctionIndex,
+                                       LLVMGetEnumAttributeKindForName(name, strlen(name)));
+}
+
+LLVMAttributeRef ir_parameter_attribute(LLVMValueRef holder, unsigned index, const char *name)
+{
+    unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
+    return LLVMIsAFunction(holder) ? LLVMGetEnumAttributeAtIndex(holder, index + 1, kind)
+                                   : LLVMGetCallSiteEnumAttribute(holder, index + 1, kind);
+}
+
+LLVMTypeRef ir_byval_type(LLVMValueRef holder, unsigned index)
+{
+    LLVMAttributeRef attribute = ir_parameter_attribute(holder, index, "byval");
+    return attribute ? LLVMGetTypeAttributeValue(attribute) : NULL;
 }

@@ -43,6 +43,19 @@ bool ir_is_call(LLVMValueRef value);
 const char *ir_name(LLVMValueRef value);
 // Whether `value` calls a function whose symbol starts with `prefix`, such as "llvm.memcpy.".
 bool ir_calls(LLVMValueRef value, const char *prefix);
+// The function that an instruction stands in.
+LLVMValueRef ir_function_of(LLVMValueRef instruction);
+// Whether the function is used other than by being called.
+bool ir_address_is_taken(LLVMValueRef function);
+// The C string that a constant global holds, borrowed; NULL for any other value.
+const char *ir_constant_text(LLVMValueRef value);
+
+// An attribute of a function, such as "cold"; or NULL.
+LLVMAttributeRef ir_function_attribute(LLVMValueRef function, const char *name);
+// The same for a parameter of a function, or an argument of a call.
+LLVMAttributeRef ir_parameter_attribute(LLVMValueRef holder, unsigned index, const char *name);
+// The type that such a parameter or argument is copied as; NULL if it is not passed by copy.
+LLVMTypeRef ir_byval_type(LLVMValueRef holder, unsigned index);
 
 // None of these allows the body to erase the current element. Declarations count as functions, and have no blocks.
 // NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name being declared.

@@ -472,7 +472,7 @@ static void note_cycle(Walk *walk, Site site, GPtrArray *bases, const GArray *pl
         if (base->kind != BASE_LOCAL &&
             !(base->kind == BASE_OWNED && base->span != SPAN_MOMENT && holds_only_links(base)))
             base = opaque(walk, site).base;
-        if (!g_ptr_array_find(bases, base, NULL)) {
+        if (!list_has(bases, base)) {
             g_ptr_array_add(bases, base);
             walk->changed = true;
         }

@@ -325,8 +325,7 @@ GPtrArray *pointsto_objects(PointsTo *pt, LLVMValueRef pointer)
         LLVMValueRef value = target->object->value;
         if (!value || (target->object->kind == OBJECT_LIBRARY && !ir_is_call(value)))
             return NULL;
-        if (!g_ptr_array_find(values, value, NULL))
-            g_ptr_array_add(values, value);
+        list_add_once(values, value);
     }
     return set->id ? g_steal_pointer(&values) : NULL;
 }

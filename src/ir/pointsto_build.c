@@ -3,6 +3,7 @@
 #include "ir/pointsto_build.h"
 
 #include "ir/pointsto_address.h"
+#include "ir/values.h"
 
 enum {
     LONGEST_TABLE = 256, // the elements of a longer initializer are not told apart
@@ -163,17 +164,12 @@ static void integer_to_pointer(Builder *builder, Node *integer, Node *pointer)
     graph_rule(builder->graph, integer, (Rule){.apply = apply_address, .node = pointer, .data = builder->measured});
 }
 
-static LLVMOpcode opcode_of(LLVMValueRef value)
-{
-    return LLVMIsAConstantExpr(value) ? LLVMGetConstOpcode(value) : LLVMGetInstructionOpcode(value);
-}
-
 static void define_arithmetic(Builder *builder, Instance *instance, LLVMValueRef value, Node *node)
 {
-    LLVMOpcode opcode = opcode_of(value);
+    LLVMOpcode opcode = value_opcode(value);
     LLVMValueRef operands[] = {LLVMGetOperand(value, 0), LLVMGetOperand(value, 1)};
     bool measures =
-        opcode == LLVMSub && opcode_of(operands[0]) == LLVMPtrToInt && opcode_of(operands[1]) == LLVMPtrToInt;
+        opcode == LLVMSub && value_opcode(operands[0]) == LLVMPtrToInt && value_opcode(operands[1]) == LLVMPtrToInt;
     bool scales = opcode >= LLVMMul && opcode <= LLVMAShr;
     if (measures)
         graph_flow(builder->graph, builder->distance, node);
@@ -254,7 +250,7 @@ static void define_merge(Builder *builder, Instance *instance, LLVMValueRef valu
 
 static void define_operation(Builder *builder, Instance *instance, LLVMValueRef value, Node *node)
 {
-    LLVMOpcode opcode = opcode_of(value);
+    LLVMOpcode opcode = value_opcode(value);
     switch (opcode) {
     case LLVMCall:
     case LLVMInvoke:
@@ -340,7 +336,7 @@ static void add_body(Builder *builder, Instance *instance)
     for (unsigned i = 0; i < LLVMCountParams(instance->function); i++) {
         LLVMValueRef parameter = LLVMGetParam(instance->function, i);
         Node *node = builder_node(builder, instance, parameter);
-        if (builder_byval_type(instance->function, i))
+        if (ir_byval_type(instance->function, i))
             graph_flow(builder->graph, builder_object(builder, OBJECT_COPY, parameter, NULL), node);
     }
     EACH_BLOCK (block, instance->function)

@@ -70,8 +70,6 @@ Node *builder_library_storage(Builder *builder, const char *label, LLVMValueRef 
 void builder_compute(Builder *builder, Node *from, Node *to);
 void builder_note(GArray *uses, LLVMValueRef instruction, Node *address, guint64 bytes, Node *stored);
 gint64 builder_size(const Builder *builder, LLVMTypeRef type);
-// The type that a byval parameter of a function, or argument of a call, is copied as; otherwise NULL.
-LLVMTypeRef builder_byval_type(LLVMValueRef holder, unsigned index);
 
 void builder_call(Builder *builder, Instance *instance, LLVMValueRef call);
 // The entry for `call` in `callees` or `callbacks`, made if need be.

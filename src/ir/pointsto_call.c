@@ -1,4 +1,5 @@
 // Finds what each call runs, and connects arguments and results.
+#include "base/each.h"
 #include "ir/pointsto_build.h"
 
 #include <string.h>
@@ -20,19 +21,6 @@ typedef struct {
     Node *bound;     // the functions that have been connected
     Node *arguments; // for a callback
 } Site;
-
-static LLVMAttributeRef byval_attribute(LLVMValueRef holder, unsigned index)
-{
-    unsigned kind = LLVMGetEnumAttributeKindForName("byval", strlen("byval"));
-    return LLVMIsAFunction(holder) ? LLVMGetEnumAttributeAtIndex(holder, index + 1, kind)
-                                   : LLVMGetCallSiteEnumAttribute(holder, index + 1, kind);
-}
-
-LLVMTypeRef builder_byval_type(LLVMValueRef holder, unsigned index)
-{
-    LLVMAttributeRef attribute = byval_attribute(holder, index);
-    return attribute ? LLVMGetTypeAttributeValue(attribute) : NULL;
-}
 
 Node *builder_argument(Builder *builder, Instance *instance, LLVMValueRef call, int index)
 {
@@ -61,7 +49,7 @@ static guint wrapper_size(Builder *builder, LLVMValueRef function)
     bool allocates = false;
     EACH_BLOCK (block, function)
         EACH_INSTRUCTION (instruction, block) {
-            LLVMValueRef callee = ir_is_call(instruction) ? ir_callee(instruction) : NULL;
+            LLVMValueRef callee = ir_callee(instruction);
             const LibraryCall *entry = library_lookup(callee);
             guint inner = callee && has_analysed_body(callee) ? wrapper_size(builder, callee) : 0;
             allocates |= inner || (entry && entry->heap);
@@ -89,7 +77,7 @@ static void bind_argument(const Site *site, Instance *callee, unsigned index)
     Node *argument = builder_argument(builder, site->instance, site->call, (int)index);
     bool is_named = index < LLVMCountParams(callee->function);
     Node *parameter = is_named ? builder_node(builder, callee, LLVMGetParam(callee->function, index)) : NULL;
-    LLVMTypeRef copied = builder_byval_type(is_named ? callee->function : site->call, index);
+    LLVMTypeRef copied = ir_byval_type(is_named ? callee->function : site->call, index);
     if (copied) {
         gint64 bytes = builder_size(builder, copied);
         graph_copy(builder->graph, argument, is_named ? parameter : callee->variadic, bytes);
@@ -127,16 +115,10 @@ static void bind_unknown(const Site *site)
     touch_escaped(builder, site->call);
 }
 
-static void add_callee(Callees *callees, LLVMValueRef function)
-{
-    if (!g_ptr_array_find(callees->functions, function, NULL))
-        g_ptr_array_add(callees->functions, function);
-}
-
 static void bind_function(const Site *site, LLVMValueRef function)
 {
     Builder *builder = site->builder;
-    add_callee(site->callees, function);
+    list_add_once(site->callees->functions, function);
     const LibraryCall *entry = library_lookup(function);
     if (entry) {
         builder_library_call(builder, site->instance, site->call, entry);
@@ -225,7 +207,7 @@ static void find_receiver(Site *site)
     }
     LLVMValueRef object = table ? loaded_from(table) : NULL;
     for (unsigned i = 0; object && i < LLVMGetNumArgOperands(site->call) && site->receiver == NO_RECEIVER; i++)
-        if (unfrozen(LLVMGetOperand(site->call, i)) == object && !builder_byval_type(site->call, i))
+        if (unfrozen(LLVMGetOperand(site->call, i)) == object && !ir_byval_type(site->call, i))
             site->receiver = (int)i;
 }
 
@@ -291,8 +273,7 @@ static void apply_callback(Graph *graph, const Rule *rule, Target *target)
 {
     const Site *site = rule->data;
     LLVMValueRef function = target->object->kind == OBJECT_FUNCTION ? target->object->value : NULL;
-    if (function)
-        add_callee(site->callees, function);
+    list_add_once(site->callees->functions, function);
     site->callees->unknown |= is_foreign_code(target);
     if (function && has_analysed_body(function)) {
         call_with(site->builder, function, site->arguments);

@@ -1,8 +1,7 @@
 // Points-to sets as text, for tests and for finding out where precision was lost.
 #include "base/each.h"
+#include "base/strings.h"
 #include "ir/pointsto_query.h"
-
-#include <string.h>
 
 // Calls are numbered for each callee and allocas among themselves, in the order of the function.
 static void name_instructions(PointsTo *pt, LLVMValueRef function)
@@ -27,7 +26,7 @@ static char *target_text(PointsTo *pt, const Target *target)
     GString *text = g_string_new(object->label);
     if (value && LLVMIsAInstruction(value)) {
         if (!g_hash_table_contains(pt->names, value))
-            name_instructions(pt, LLVMGetBasicBlockParent(LLVMGetInstructionParent(value)));
+            name_instructions(pt, ir_function_of(value));
         g_string_append(text, g_hash_table_lookup(pt->names, value));
     } else if (value && LLVMIsAArgument(value)) {
         g_string_append_printf(text, "%s:byval", ir_name(LLVMGetParamParent(value)));
@@ -39,20 +38,15 @@ static char *target_text(PointsTo *pt, const Target *target)
     return g_string_free(text, false);
 }
 
-static int compare_texts(gconstpointer a, gconstpointer b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 char *pointsto_text(PointsTo *pt, LLVMValueRef pointer)
 {
     const TargetSet *set = query_set(pt, pointer);
     if (!set->targets->len)
         return g_strdup(set->id ? "nothing" : "anything");
-    g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) parts = strings_new();
     EACH (Target, target, set->targets)
         g_ptr_array_add(parts, target_text(pt, target));
-    g_ptr_array_sort(parts, compare_texts);
+    strings_sort(parts);
     GString *text = g_string_new(NULL);
     EACH (char, part, parts)
         if (!part_index || !g_str_equal(part, parts->pdata[part_index - 1]))

@@ -179,7 +179,7 @@ void graph_add(Graph *graph, Node *node, Target *target)
 {
     if (!node || (node->has_unknown && target->object->escaped))
         return;
-    if (node->members ? g_hash_table_contains(node->members, target) : g_ptr_array_find(node->targets, target, NULL))
+    if (node->members ? g_hash_table_contains(node->members, target) : list_has(node->targets, target))
         return;
     ObjectKind kind = target->object->kind;
     bool is_full = node->targets->len >= graph->effort.targets && node != graph->escaped;

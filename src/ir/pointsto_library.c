@@ -2,8 +2,6 @@
 #include "ir/pointsto.h"
 #include "ir/pointsto_build.h"
 
-#include <string.h>
-
 enum { VA_LIST_BYTES = 24, STRING_BUFFER_OFFSET = 16, STRING_BUFFER_BYTES = 16 };
 
 typedef struct {
@@ -78,8 +76,7 @@ static Node *change_string(const Call *call, Node *string)
 
 static Node *change_opaque(const Call *call, Node *object, unsigned index, gint64 bytes)
 {
-    unsigned kind = LLVMGetEnumAttributeKindForName("dereferenceable", strlen("dereferenceable"));
-    LLVMAttributeRef size = LLVMGetCallSiteEnumAttribute(call->call, index + 1, kind);
+    LLVMAttributeRef size = ir_parameter_attribute(call->call, index, "dereferenceable");
     Node *owned = builder_library_storage(call->builder, NULL, allocation_site(call));
     graph_store(call->graph, object, bytes || !size ? bytes : (gint64)LLVMGetEnumAttributeValue(size), owned);
     return owned;

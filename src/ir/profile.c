@@ -79,7 +79,7 @@ static void find_loud_functions(Work *work)
     EACH (struct LLVMOpaqueValue, function, found) {
         EACH_USE (use, function) {
             LLVMValueRef user = LLVMGetUser(use);
-            LLVMValueRef caller = ir_is_call(user) ? LLVMGetBasicBlockParent(LLVMGetInstructionParent(user)) : NULL;
+            LLVMValueRef caller = ir_is_call(user) ? ir_function_of(user) : NULL;
             if (caller && g_hash_table_add(work->loud, caller))
                 g_ptr_array_add(found, caller);
             else if (LLVMIsAGlobalAlias(user))

@@ -70,7 +70,7 @@ static Tally *tally_of(Reading *reading, const ProfiledSite *site)
 
 static void add_nesting(Tally *outer, Tally *inner)
 {
-    if (outer == inner || g_ptr_array_find(inner->parents, outer, NULL))
+    if (outer == inner || list_has(inner->parents, outer))
         return;
     g_ptr_array_add(inner->parents, outer);
     g_ptr_array_add(outer->children, inner);

@@ -66,19 +66,13 @@ static GPtrArray *marked_headers(const IrModule *module, LLVMValueRef function, 
     return headers;
 }
 
-static bool has_attribute(LLVMValueRef function, const char *name)
-{
-    return LLVMGetEnumAttributeAtIndex(function, (LLVMAttributeIndex)LLVMAttributeFunctionIndex,
-                                       LLVMGetEnumAttributeKindForName(name, strlen(name))) != NULL;
-}
-
 static bool prepare(IrModule *module, const GPtrArray *marks, GError **error)
 {
     g_autoptr(GPtrArray) held = strings_new();
     EACH_FUNCTION (function, module) {
         g_autoptr(GPtrArray) headers = marked_headers(module, function, marks);
         bool holds = headers->len > 0 || (!LLVMIsDeclaration(function) && distil_is_opaque(function));
-        if (holds && !has_attribute(function, "noinline") && !has_attribute(function, "alwaysinline")) {
+        if (holds && !ir_function_attribute(function, "noinline") && !ir_function_attribute(function, "alwaysinline")) {
             function_set_attribute(function, "noinline", true);
             strings_add(held, ir_name(function));
         }

@@ -40,7 +40,7 @@ static bool survives(const CfgLoop *loop, LLVMValueRef start)
             if (next == loop->header)
                 return true;
             LLVMValueRef first = LLVMGetFirstInstruction(next->llvm);
-            if (cfg_loop_contains(loop, next) && !g_ptr_array_find(places, first, NULL))
+            if (cfg_loop_contains(loop, next) && !list_has(places, first))
                 g_ptr_array_add(places, first);
         }
     }

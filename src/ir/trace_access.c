@@ -39,15 +39,6 @@ static LLVMValueRef size_of(const Instrumenter *in, LLVMTypeRef type)
     return instrument_u64(in, LLVMABISizeOfType(in->module->layout, type));
 }
 
-// The type of a parameter or argument that is passed by copy, or NULL.
-static LLVMTypeRef byval_type(LLVMValueRef holder, unsigned index)
-{
-    unsigned kind = LLVMGetEnumAttributeKindForName("byval", strlen("byval"));
-    LLVMAttributeRef attribute = LLVMIsAFunction(holder) ? LLVMGetEnumAttributeAtIndex(holder, index + 1, kind)
-                                                         : LLVMGetCallSiteEnumAttribute(holder, index + 1, kind);
-    return attribute ? LLVMGetTypeAttributeValue(attribute) : NULL;
-}
-
 static void probe_value(const Instrumenter *in, guint number, TraceOperation operation, LLVMValueRef address,
                         LLVMValueRef value)
 {
@@ -61,16 +52,6 @@ static void probe_value(const Instrumenter *in, guint number, TraceOperation ope
     } else {
         PROBE(in, "heddle_trace_range", site(in, number, operation), address, instrument_u64(in, bytes));
     }
-}
-
-static const char *constant_text(LLVMValueRef value)
-{
-    LLVMValueRef text = LLVMIsAGlobalVariable(value) && LLVMIsGlobalConstant(value) ? LLVMGetInitializer(value) : NULL;
-    if (!text || !LLVMIsAConstantDataArray(text) || !LLVMIsConstantString(text))
-        return NULL;
-    size_t length = 0;
-    const char *characters = LLVMGetAsString(text, &length);
-    return length && !characters[length - 1] ? characters : NULL;
 }
 
 // What scanf stores through one argument.
@@ -126,7 +107,7 @@ static void probe_scanned(Call call, unsigned index)
 {
     const Instrumenter *in = call.in;
     unsigned fixed = LLVMCountParamTypes(LLVMGetCalledFunctionType(call.call));
-    const char *format = fixed && index >= fixed ? constant_text(argument(call, (int)fixed - 1)) : NULL;
+    const char *format = fixed && index >= fixed ? ir_constant_text(argument(call, (int)fixed - 1)) : NULL;
     Scanned scanned = scanned_by(format ? format : "", index - fixed);
     LLVMValueRef stored =
         LLVMBuildICmp(in->builder, LLVMIntSGE, as_size(in, call.call), instrument_u64(in, scanned.items), "");
@@ -217,7 +198,7 @@ static void probe_call(Call call)
     unsigned count = LLVMGetNumArgOperands(call.call);
     PROBE(in, "heddle_trace_call", site(in, call.number, TRACE_CALL));
     for (unsigned i = 0; i < count; i++) {
-        LLVMTypeRef copied = byval_type(call.call, i);
+        LLVMTypeRef copied = ir_byval_type(call.call, i);
         if (copied)
             PROBE(in, "heddle_trace_range", site(in, call.number, TRACE_READ), argument(call, (int)i),
                   size_of(in, copied));
@@ -238,7 +219,7 @@ bool trace_can_watch(LLVMValueRef instruction)
         return LLVMIsALoadInst(instruction) || LLVMIsAStoreInst(instruction) || LLVMIsAAtomicRMWInst(instruction) ||
                LLVMIsAAtomicCmpXchgInst(instruction);
     for (unsigned i = 0, count = LLVMGetNumArgOperands(instruction); i < count; i++)
-        if (byval_type(instruction, i))
+        if (ir_byval_type(instruction, i))
             return true;
     const LibraryCall *entry = library_lookup_call(instruction);
     if (entry)
@@ -311,7 +292,7 @@ void trace_probe_storage(const Instrumenter *in, LLVMValueRef function, GHashTab
 
     instrument_at_start(in, LLVMGetEntryBasicBlock(function));
     for (unsigned i = 0, count = LLVMCountParams(function); i < count; i++) {
-        LLVMTypeRef copied = byval_type(function, i);
+        LLVMTypeRef copied = ir_byval_type(function, i);
         if (copied)
             PROBE(in, "heddle_trace_fresh", LLVMGetParam(function, i), size_of(in, copied));
     }

@@ -70,22 +70,12 @@ static void pair_with_copy(Work *work, const IrModule *module, GHashTable *watch
     }
 }
 
-static bool address_is_taken(LLVMValueRef function)
-{
-    EACH_USE (use, function) {
-        LLVMValueRef user = LLVMGetUser(use);
-        if (!ir_is_call(user) || use != LLVMGetOperandUse(user, (unsigned)LLVMGetNumOperands(user) - 1))
-            return true;
-    }
-    return false;
-}
-
 // The table of the functions that an indirect call can reach.
 static LLVMValueRef define_targets(Work *work)
 {
     g_autoptr(GPtrArray) targets = g_ptr_array_new();
     EACH_FUNCTION (function, work->in->module) {
-        if (!LLVMGetIntrinsicID(function) && address_is_taken(function)) {
+        if (!LLVMGetIntrinsicID(function) && ir_address_is_taken(function)) {
             g_ptr_array_add(targets, function);
             g_ptr_array_add(work->program->targets, original(work, function));
         }
@@ -126,7 +116,7 @@ static void find_tracing(Work *work)
     EACH (Value, function, found) {
         EACH_USE (use, function) {
             LLVMValueRef user = LLVMGetUser(use);
-            LLVMValueRef caller = ir_is_call(user) ? LLVMGetBasicBlockParent(LLVMGetInstructionParent(user)) : NULL;
+            LLVMValueRef caller = ir_is_call(user) ? ir_function_of(user) : NULL;
             if (caller && g_hash_table_add(work->tracing, caller))
                 g_ptr_array_add(found, caller);
         }
