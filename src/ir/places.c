@@ -191,7 +191,7 @@ static void add_library_result(Walk *walk, GArray *places, Site call, const Libr
             places_add(places,
                        places_drifted(walk, call, places_container_pointer(walk, call, place, type, within, whole)));
         else if (library->stores_into == library->result_argument && place.base->kind == BASE_LOCAL)
-            places_add_loaded(walk, places, call, place, whole, 0); // strtok_r returns what it keeps there
+            places_add_loaded(walk, places, call, place, whole); // strtok_r returns what it keeps there
         else if (library->result == RESULT_INSIDE || place.base->kind == BASE_LOCAL ||
                  places_hold_only_links(place.base))
             places_add(places, places_drifted(walk, call, place));
@@ -216,7 +216,7 @@ static void compute(Walk *walk, GArray *places, Site site)
     } else if (LLVMIsALoadInst(value)) {
         const GArray *cells = places_of(walk, (Site){site.context, LLVMGetOperand(value, 0)});
         for (guint i = 0; i < cells->len; i++)
-            places_add_loaded(walk, places, site, g_array_index(cells, Place, i), places_read_by(walk, site), 0);
+            places_add_loaded(walk, places, site, g_array_index(cells, Place, i), places_read_by(walk, site));
     } else if ((step = induction_step(walk, site))) {
         add_induction(walk, places, site, step);
     } else if (site_is_own_phi(walk, site)) {

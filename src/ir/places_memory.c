@@ -171,40 +171,78 @@ static bool may_disguise_pointer(const Walk *walk, Stored stored, bool exact)
     return objects && objects->len;
 }
 
-void places_add_loaded(Walk *walk, GArray *places, Site load, Place place, Touch source, int depth)
+// One load's way back through the copies that filled local storage.
+typedef struct {
+    Walk *walk;
+    Site load;
+    GArray *places;
+    GArray *visited; // Place
+} Trail;
+
+// Copies may go round in circles. All unknown offsets see the same stores.
+static bool is_first_visit(const Trail *trail, Place place)
+{
+    const Poly *offset = poly_is_constant(place.offset) ? place.offset : NULL;
+    for (guint i = 0; i < trail->visited->len; i++) {
+        Place known = g_array_index(trail->visited, Place, i);
+        if (known.base == place.base && known.offset == offset && known.field == place.field)
+            return false;
+    }
+    place.offset = offset;
+    g_array_append_val(trail->visited, place);
+    return true;
+}
+
+static void follow_local(const Trail *trail, Place place, int depth);
+
+// `from` is where the copy `stored` began to read. Deep down, only the bases are followed.
+static void follow_copy(const Trail *trail, Place place, Stored stored, Place from, int depth)
+{
+    Walk *walk = trail->walk;
+    gint64 within =
+        stored.size && poly_is_constant(place.offset) ? place.offset->constant - stored.offset : place.field;
+    from.field += within;
+    from = places_moved(walk, trail->load, from, poly_constant(walk->algebra, within));
+    Touch source = {stored.site, stored.site.value, (guint64)stored.size};
+    if (from.base->kind != BASE_LOCAL)
+        places_add(trail->places, depth <= DEEPEST_COPY ? shared_pointer(walk, trail->load, from, source)
+                                                        : places_opaque(walk, trail->load));
+    else if (depth < DEEPEST_COPY)
+        follow_local(trail, from, depth + 1);
+    else
+        follow_local(trail, places_drifted(walk, trail->load, places_start(walk, from.base)), depth + 1);
+}
+
+static void follow_local(const Trail *trail, Place place, int depth)
+{
+    Walk *walk = trail->walk;
+    if (!is_first_visit(trail, place))
+        return;
+    for (guint i = 0; i < place.base->stored->len; i++) {
+        Stored stored = g_array_index(place.base->stored, Stored, i);
+        if (!may_cover(stored, place, sizeof(void *)))
+            continue;
+        if (!value_is_pointer(stored.site.value)) {
+            if (may_disguise_pointer(walk, stored, stored.size && poly_is_constant(place.offset)))
+                places_add(trail->places, places_opaque(walk, trail->load));
+            continue;
+        }
+        g_autoptr(GArray) sources = places_none();
+        places_add_kept(walk, stored.copy ? sources : trail->places, trail->load, places_of(walk, stored.site),
+                        !stored.size);
+        for (guint k = 0; k < sources->len; k++)
+            follow_copy(trail, place, stored, g_array_index(sources, Place, k), depth);
+    }
+}
+
+void places_add_loaded(Walk *walk, GArray *places, Site load, Place place, Touch source)
 {
     if (place.base->kind != BASE_LOCAL) {
         places_add(places, shared_pointer(walk, load, place, source));
         return;
     }
-    for (guint i = 0; i < place.base->stored->len; i++) {
-        Stored stored = g_array_index(place.base->stored, Stored, i);
-        bool exact = stored.size && poly_is_constant(place.offset);
-        if (!may_cover(stored, place, sizeof(void *)))
-            continue;
-        if (!value_is_pointer(stored.site.value)) {
-            if (may_disguise_pointer(walk, stored, exact))
-                places_add(places, places_opaque(walk, load));
-            continue;
-        }
-        g_autoptr(GArray) values = places_none();
-        places_add_kept(walk, values, load, places_of(walk, stored.site), !stored.size);
-        for (guint k = 0; k < values->len; k++) {
-            Place value = g_array_index(values, Place, k);
-            gint64 within = exact ? place.offset->constant - stored.offset : place.field;
-            value.field += stored.copy ? within : 0;
-            if (!stored.copy)
-                places_add(places, value);
-            else if (depth == DEEPEST_COPY)
-                places_add(places, places_opaque(walk, load));
-            else if (value.base != place.base)
-                places_add_loaded(walk, places, load,
-                                  places_moved(walk, load, value, poly_constant(walk->algebra, within)),
-                                  (Touch){stored.site, stored.site.value, (guint64)stored.size}, depth + 1);
-            else if (poly_is_constant(place.offset)) // a load from anywhere in it sees all that such a copy can bring
-                places_add_loaded(walk, places, load, places_drifted(walk, load, place), source, depth);
-        }
-    }
+    g_autoptr(GArray) visited = places_none();
+    follow_local(&(Trail){walk, load, places, visited}, place, 0);
 }
 
 void places_store(Walk *walk, Place place, Stored stored)

@@ -20,8 +20,8 @@ void places_add(GArray *places, Place place);
 // A value that is kept for later no longer agrees with the counters that it was computed from.
 void places_add_kept(Walk *walk, GArray *places, Site site, const GArray *more, bool drifts);
 
-// Adds where the pointer that lies at `place` may point. `depth` counts the copies followed so far.
-void places_add_loaded(Walk *walk, GArray *places, Site load, Place place, Touch source, int depth);
+// Adds where the pointer that lies at `place` may point. `source` is the read of it.
+void places_add_loaded(Walk *walk, GArray *places, Site load, Place place, Touch source);
 // One of a container's own pointers, which lies `within` bytes into it.
 Place places_container_pointer(Walk *walk, Site load, Place place, const Type *container, guint64 within, Touch source);
 // Whether the base is the nodes of a map or a list, and no pointer in them leads elsewhere.
