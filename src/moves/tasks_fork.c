@@ -89,11 +89,20 @@ static bool ends_function(const Node *statement, const Node *function)
     return true;
 }
 
+// A compound literal, a temporary object or a block from alloca().
+static bool is_unnamed_storage(const Node *node)
+{
+    return node->kind == NODE_LIST || node->kind == NODE_CONSTRUCT ||
+           (node->kind == NODE_CALL && node->name && strstr(node->name, "alloca") && node->type->kind == TYPE_POINTER);
+}
+
 // Whether some variable's storage could be in use by a task when the function returns.
 static bool frame_matters(const Node *function)
 {
     g_autoptr(GPtrArray) nodes = node_descendants(function);
     EACH (Node, node, nodes) {
+        if (is_unnamed_storage(node))
+            return true;
         const Decl *variable = node->kind == NODE_NAME || node->kind == NODE_VARIABLE ? node->decl : NULL;
         if (!variable || variable->scope != SCOPE_LOCAL ||
             (variable->kind == DECL_PARAMETER && variable->type->reference))
@@ -101,7 +110,7 @@ static bool frame_matters(const Node *function)
         TypeKind kind = variable->type->kind;
         bool scalar = kind == TYPE_INTEGER || kind == TYPE_FLOAT || kind == TYPE_POINTER ||
                       (kind == TYPE_ARRAY && variable->kind == DECL_PARAMETER);
-        if (!scalar || variable->type->reference || (node->kind == NODE_NAME && node_is(node->parent, NODE_UNARY, "&")))
+        if (!scalar || variable->type->reference || (node->kind == NODE_NAME && node_lends(node)))
             return true;
     }
     EACH (Node, parameter, function->children) // a recursive call could bind it to a variable, or to a temporary

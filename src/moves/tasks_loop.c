@@ -63,10 +63,10 @@ static bool may_change(const Node *scope, const Decl *variable)
     return false;
 }
 
-// Whether the variable leads from one iteration to the next.
+// Whether the variable leads from one iteration to the next. Scratch does if the step reads it, as in `p = next`.
 static bool is_cursor(const Site *site, const Storage *storage)
 {
-    if (storage->role != ROLE_REDUCTION)
+    if (storage->role != ROLE_REDUCTION && storage->role != ROLE_SCRATCH)
         return storage->role == ROLE_COUNTER || storage->role == ROLE_CARRIED;
     EACH (Node, part, site->statement->children)
         if (part != site->body && variable_of(site, storage) && node_mentions(part, variable_of(site, storage)))
