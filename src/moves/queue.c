@@ -99,6 +99,16 @@ static bool ever_ran(const Site *site, const Node *node)
     return false;
 }
 
+// The text does not show a write by another name.
+static bool reads_written_data(const Flow *flow, const Piece *test)
+{
+    EACH (Datum, datum, flow->data)
+        EACH (Touch, touch, datum->touches)
+            if (span_holds(test->span, touch->offset) && datum_is_written(datum))
+                return true;
+    return false;
+}
+
 // Tries leaving out each branch on an invariant condition, unless the workloads always take it.
 static void try_flags(Split *split, const Flow *general)
 {
@@ -107,7 +117,8 @@ static void try_flags(Split *split, const Flow *general)
     guint tried = 0;
     EACH (Piece, test, general->pieces) {
         g_autofree char *setting = test->kind == PIECE_TEST ? invariant_spell(general, test->node, NULL) : NULL;
-        if (!setting || test->node->has_value || test->statement->parent != site->body || tried++ >= MOST_FLAGS)
+        if (!setting || test->node->has_value || test->statement->parent != site->body ||
+            reads_written_data(general, test) || tried++ >= MOST_FLAGS)
             continue;
         for (guint i = 1; i <= 2; i++) {
             Premises premises = {.guarded = base.guarded, .overlapped = base.overlapped, .streams = base.streams};

@@ -170,13 +170,23 @@ static bool holds_allocation(const Node *pointer)
     return false;
 }
 
+// No other pointer can be written without a name or a string.
+static bool is_null(const Node *pointer)
+{
+    g_autoptr(GPtrArray) below = node_descendants(pointer);
+    EACH (Node, node, below)
+        if (node->decl || node->kind == NODE_THIS || node->type->kind == TYPE_ARRAY)
+            return false;
+    return true;
+}
+
 // Whether the condition says only that allocations have failed.
 static bool tests_allocation(const Node *condition)
 {
     const Node *test = node_unwrap(condition);
     if (node_is(test, NODE_BINARY, "||"))
         return tests_allocation(node_child(test, 0)) && tests_allocation(node_child(test, 1));
-    if (!node_is(test, NODE_UNARY, "!") && !node_is(test, NODE_BINARY, "=="))
+    if (!node_is(test, NODE_UNARY, "!") && !(node_is(test, NODE_BINARY, "==") && is_null(node_child(test, 1))))
         return false;
     const Node *pointer = node_unwrap(node_child(test, 0));
     return pointer->type->kind == TYPE_POINTER && (find_call(pointer, ALLOCATORS) || holds_allocation(pointer));

@@ -187,6 +187,16 @@ static bool jumps_out(const Node *node, bool breaks, bool continues)
     return false;
 }
 
+// A `goto` may come back to it, and repeat what follows.
+static bool holds_label(const Node *statement)
+{
+    g_autoptr(GPtrArray) below = node_descendants(statement);
+    EACH (Node, node, below)
+        if (node->kind == NODE_LABEL)
+            return true;
+    return false;
+}
+
 static bool walk_block(Search *search, const Node *block, const Activation *inside, GPtrArray *draws)
 {
     const Node *jump = NULL;
@@ -195,7 +205,7 @@ static bool walk_block(Search *search, const Node *block, const Activation *insi
             return blocked(search, jump);
         if (!walk(search, statement, inside, draws))
             return false;
-        if (jumps_out(statement, true, true))
+        if (jumps_out(statement, true, true) || holds_label(statement))
             jump = statement;
     }
     return true;

@@ -69,6 +69,8 @@ typedef struct {
 
 // NULL if the node is no call of such a function.
 const Printer *printer_find(const Node *call);
+// Whether the stream of this name writes to standard error. Any two that agree in this may be one file.
+bool stream_is_error(const char *name);
 
 typedef enum {
     DATUM_LOCAL,   // one value for each iteration, which a queue can hold

@@ -42,10 +42,30 @@ static bool relay_print(const Flow *flow, const Node *statement, Piece *relay)
     return stream != NULL;
 }
 
+static const Node *node_of(const Flow *flow, const Touch *touch)
+{
+    return touch->access ? sources_node(flow->site->context->sources, touch->access->where) : touch->use;
+}
+
 static const Node *statement_of(const Flow *flow, const Touch *touch)
 {
-    const Node *node = touch->access ? sources_node(flow->site->context->sources, touch->access->where) : touch->use;
+    const Node *node = node_of(flow, touch);
     return node ? node_statement(node) : NULL;
+}
+
+// Whether the datum is what the statement would print to. Its arguments are not held back, so they must not touch it.
+static bool is_destination(const Flow *flow, const Datum *datum, const Node *statement)
+{
+    bool written = false;
+    EACH (Touch, touch, datum->touches) {
+        const Node *node = node_of(flow, touch);
+        if (!node || node_statement(node) != statement)
+            continue;
+        if (node->span.begin != statement->span.begin)
+            return false;
+        written |= touch->writes;
+    }
+    return written;
 }
 
 // The stream at the start of a chain of <<, if nothing in the chain changes how later output is formatted.
@@ -74,6 +94,23 @@ static bool relay_insertion(const Flow *flow, const Datum *datum, const Node *st
     g_autofree char *name = g_strconcat("std::", stream->name, NULL);
     piece_add_errand(relay, ERRAND_INSERT, stream, name);
     return true;
+}
+
+static bool relay_output(const Flow *flow, const Datum *datum, const Node *statement, Piece *relay)
+{
+    return is_destination(flow, datum, statement) &&
+           (relay_print(flow, statement, relay) || relay_insertion(flow, datum, statement, relay));
+}
+
+// Each stream's text is held apart, which would lose the order between two that are one file.
+static bool mixes_streams(const Piece *relay)
+{
+    EACH (Errand, a, relay->errands)
+        EACH (Errand, b, relay->errands)
+            if (a->kind != ERRAND_COUNT && b->kind != ERRAND_COUNT && a->target != b->target &&
+                stream_is_error(a->target) == stream_is_error(b->target))
+                return true;
+    return false;
 }
 
 static guint count_calls(const Flow *flow, const Piece *piece, const Node *function)
@@ -149,11 +186,11 @@ static bool relay_datum(const Flow *flow, const Datum *datum, Piece *relay)
         if (touch->piece != relay->served)
             continue;
         const Node *statement = statement_of(flow, touch);
-        bool relayed = statement && statement != relay->served->node && statement->file == flow->site->file &&
-                       !statement->in_macro && statement->parent->kind != NODE_RETURN &&
-                       (relay_print(flow, statement, relay) || relay_insertion(flow, datum, statement, relay) ||
-                        relay_count(flow, datum, touch, statement, relay));
-        if (!relayed) {
+        bool relayed =
+            statement && statement != relay->served->node && statement->file == flow->site->file &&
+            !statement->in_macro && statement->parent->kind != NODE_RETURN &&
+            (relay_output(flow, datum, statement, relay) || relay_count(flow, datum, touch, statement, relay));
+        if (!relayed || mixes_streams(relay)) {
             g_ptr_array_set_size(relay->errands, (gint)before);
             return false;
         }

@@ -2,6 +2,7 @@
 // that their inputs allow; the others stay as near to their place in the text as they can.
 #include "base/each.h"
 #include "moves/queue_flow.h"
+#include "source/code.h"
 
 #include <string.h>
 
@@ -34,13 +35,20 @@ static void tie(Flow *flow, const Piece *a, const Piece *b)
     add_edge(flow, b, a);
 }
 
+static bool names_stream(const char *type)
+{
+    return type && (strstr(type, "stream") || strstr(type, "FILE")) && !strstr(type, "stringstream");
+}
+
 static bool is_stream(const Path *path)
 {
-    const char *type = path->steps->len ? path_step(path, path->steps->len - 1)->type : path->type;
-    for (const char *const *text = (const char *[]){type, path->type, ""}; !*text || **text; text++)
-        if (*text && (strstr(*text, "stream") || strstr(*text, "FILE")) && !strstr(*text, "stringstream"))
-            return true;
-    return path->kind == ROOT_LIBRARY;
+    return path->kind == ROOT_LIBRARY || names_stream(path->type) ||
+           (path->steps->len && names_stream(path_step(path, path->steps->len - 1)->type));
+}
+
+bool stream_is_error(const char *name)
+{
+    return code_mentions(name, "stderr") || code_mentions(name, "cerr") || code_mentions(name, "clog");
 }
 
 static bool is_output(const Flow *flow, const Datum *datum, const Touch *touch)
@@ -79,13 +87,15 @@ static void add_datum_edges(Flow *flow, const Datum *datum)
 // Two streams may be one file. Standard error is taken to be apart from the others.
 static void tie_outputs(Flow *flow)
 {
-    const Piece *first = NULL;
+    const Piece *first_error = NULL, *first_other = NULL;
     EACH (Datum, datum, flow->data) {
-        if (strstr(datum->name, "stderr") || strstr(datum->name, "cerr"))
-            continue;
-        EACH (Touch, touch, datum->touches)
-            if (touch->piece->kind != PIECE_LEAVE && is_output(flow, datum, touch))
-                tie(flow, first = first ? first : touch->piece, touch->piece);
+        const Piece **first = stream_is_error(datum->name) ? &first_error : &first_other;
+        EACH (Touch, touch, datum->touches) {
+            if (touch->piece->kind == PIECE_LEAVE || !is_output(flow, datum, touch))
+                continue;
+            *first = *first ? *first : touch->piece;
+            tie(flow, *first, touch->piece);
+        }
     }
 }
 
@@ -328,6 +338,7 @@ static bool settle_exits(Flow *flow)
     EACH (Piece, piece, flow->pieces)
         if (may_exit(piece) && (!exits_in_step(flow, piece) || (queue_waits(flow, piece) && !can_wait(flow, piece)))) {
             tie_to_output(flow, piece);
+            piece->ordered = true; // output to a stream of the iteration's own would not make it so
             return false;
         }
     return true;

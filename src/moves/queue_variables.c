@@ -42,7 +42,8 @@ static bool is_in_memory(const Flow *flow, const Datum *datum)
 static void touch_shared_use(const Flow *flow, Datum *datum, const Node *use)
 {
     const Storage *storage = datum->storage;
-    if (storage && !use_may_reach(use, storage->path))
+    // A use outside all pieces is not evaluated, as in `char bytes[sizeof total];`.
+    if (!flow_piece_at(flow, use->span.begin) || (storage && !use_may_reach(use, storage->path)))
         return;
     const Type *type = datum->variable->type;
     Usage usage = usage_of(use);
