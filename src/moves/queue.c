@@ -37,13 +37,14 @@ static Flow *flow_for(const Split *split, const Site *site, Premises premises)
     return flow;
 }
 
-static void keep_if_better(const Split *split, Flow **best, Premises premises)
+// Takes `candidate`.
+static void keep_if_better(Flow **best, Flow *candidate)
 {
-    g_autoptr(Flow) flow = flow_for(split, (*best)->counted, premises);
-    if (flow_parallel_share(flow) < flow_parallel_share(*best) + LEAST_GAIN || !queue_can_check(flow))
-        return;
-    flow_free(*best);
-    *best = g_steal_pointer(&flow);
+    bool better =
+        flow_parallel_share(candidate) >= flow_parallel_share(*best) + LEAST_GAIN && queue_can_check(candidate);
+    flow_free(better ? *best : candidate);
+    if (better)
+        *best = candidate;
 }
 
 static Flow *best_flow(const Split *split, const Site *site, Premises premises)
@@ -56,7 +57,7 @@ static Flow *best_flow(const Split *split, const Site *site, Premises premises)
         premises.reduces = means & 1;
         premises.thorough = means & 2;
         premises.shares = means & 4;
-        keep_if_better(split, &best, premises);
+        keep_if_better(&best, flow_for(split, site, premises));
     }
     return best;
 }
@@ -64,11 +65,7 @@ static Flow *best_flow(const Split *split, const Site *site, Premises premises)
 // Replaces the first version if `premises` make it better.
 static void try_premises(Split *split, Premises premises)
 {
-    g_autoptr(Flow) flow = best_flow(split, split->first->counted, premises);
-    if (flow_parallel_share(flow) >= flow_parallel_share(split->first) + LEAST_GAIN && queue_can_check(flow)) {
-        flow_free(split->first);
-        split->first = g_steal_pointer(&flow);
-    }
+    keep_if_better(&split->first, best_flow(split, split->first->counted, premises));
 }
 
 static bool has_guards(const Loop *loop)
@@ -133,11 +130,7 @@ static void try_flags(Split *split, const Flow *general)
 
 static bool is_private(const Datum *datum)
 {
-    if (datum->kind == DATUM_PRIVATE)
-        EACH (Touch, touch, datum->touches)
-            if (stage_is_parallel(touch->piece->stage))
-                return true;
-    return false;
+    return datum->kind == DATUM_PRIVATE && datum_touched_in_parallel(datum);
 }
 
 static bool has_private(const Flow *flow, const Storage *storage)
@@ -279,8 +272,8 @@ static bool is_untraced_driver(const Loop *loop)
 
 static void offer_queue(const Site *site, GPtrArray *offers)
 {
-    // Beside a plain parallel loop, a queue is only the way out if reordering a sum changes the output too much.
     const guint before = offers->len;
+    // Beside a plain parallel loop, a queue is only the way out if reordering a sum changes the output too much.
     bool others = false;
     EACH (Offer, offer, offers)
         others |= g_str_equal(offer->shape.move, "parallel");

@@ -10,53 +10,55 @@ static const char *last_field(const Path *path)
     return last && last->kind == PATH_FIELD ? last->field : NULL;
 }
 
-static bool is_handle(const Decl *root)
-{
-    return root->type->kind == TYPE_POINTER || root->type->reference;
-}
+// A search for the reads of `storage` that were folded into a touch of `datum`.
+typedef struct {
+    const Flow *flow;
+    const Storage *storage;
+    Datum *datum;
+    GPtrArray *touched; // Node: the lvalues of the datum's accesses, where the source writes them out
+} Search;
 
 // Whether a read from `root` may have been folded into a touch that the source makes through the same variable.
-static bool repeats_touch(const Flow *flow, const Datum *datum, const Node *node, const Decl *root)
+static bool repeats_touch(const Search *search, const Node *node, const Decl *root)
 {
-    EACH (Touch, touch, datum->touches) {
-        const Node *twin = touch->access ? sources_access(flow->site->context->sources, touch->access->where) : NULL;
-        if (twin && node_root(twin) == root && twin->kind == node->kind &&
+    EACH (Node, twin, search->touched)
+        if (node_root(twin) == root && twin->kind == node->kind &&
             (node->kind != NODE_MEMBER || twin->name == node->name))
             return true;
-    }
     return false;
 }
 
-static bool may_read(const Flow *flow, const Datum *datum, const Storage *storage, const Node *node)
+static bool may_read(const Search *search, const Node *node)
 {
     bool dereferences = node->kind == NODE_INDEX || node->kind == NODE_MEMBER || node_is(node, NODE_UNARY, "*");
-    if (!dereferences || node_widen(node) != node || usage_of(node) == USAGE_KILL)
+    const Decl *root = dereferences && node_widen(node) == node ? node_root(node) : NULL;
+    if (!root || usage_of(node) == USAGE_KILL)
         return false;
-    const Decl *root = node_root(node);
-    bool by_own_name = datum->variable && root == site_root(flow->site, storage);
-    if (root && !by_own_name && repeats_touch(flow, datum, node, root))
-        return true;
+    const Site *site = search->flow->site;
+    const Storage *storage = search->storage;
     // The syntax shows every use of a variable by its own name.
-    if (datum->variable)
-        return false;
+    if (search->datum->variable)
+        return root != site_root(site, storage) && repeats_touch(search, node, root);
+    if (repeats_touch(search, node, root))
+        return true;
     if ((node->kind == NODE_MEMBER ? node->name : NULL) != last_field(storage->path) ||
         node->type->size != (gint64)storage->size)
         return false;
-    if (!root || root->name == storage->path->root || root == site_root(flow->site, storage))
-        return root != NULL;
-    return is_handle(root) && root->scope == SCOPE_LOCAL &&
-           (decl_inside(root, flow->site->body) || !node_inside(node, flow->site->body));
+    if (root->name == storage->path->root || root == site_root(site, storage))
+        return true;
+    return (root->type->kind == TYPE_POINTER || root->type->reference) && root->scope == SCOPE_LOCAL &&
+           (decl_inside(root, site->body) || !node_inside(node, site->body));
 }
 
 // A read is folded only in straight code, so loops are not entered, and neither are the calls of callees.
-static bool reads_at_once(const Flow *flow, const Datum *datum, const Storage *storage, const Node *node)
+static bool reads_at_once(const Search *search, const Node *node)
 {
     if (node_is_loop(node))
         return false;
     EACH (Node, child, node->children)
-        if (reads_at_once(flow, datum, storage, child))
+        if (reads_at_once(search, child))
             return true;
-    return may_read(flow, datum, storage, node);
+    return may_read(search, node);
 }
 
 // Whether the datum has a touch that may run before the node, as any in the same piece may, and none in it.
@@ -71,17 +73,27 @@ static bool follows_touch(const Datum *datum, const Node *node, const Piece *pie
     return follows;
 }
 
-static void touch_folded_reads(Flow *flow, Datum *datum, const Storage *storage, const Node *node)
+static void search_below(const Search *search, const Node *node)
 {
     if (node_is_loop(node))
         return;
     EACH (Node, child, node->children)
-        touch_folded_reads(flow, datum, storage, child);
+        search_below(search, child);
+    const Flow *flow = search->flow;
     const Node *callee = calls_definition(flow->site, node);
     const Piece *piece = flow_piece_at(flow, node->anchor);
-    if (piece && (may_read(flow, datum, storage, node) || (callee && reads_at_once(flow, datum, storage, callee))) &&
-        follows_touch(datum, node, piece) && !flow_skips(flow, node->anchor))
-        datum_touch(datum, (Touch){.offset = node->anchor});
+    if (piece && (may_read(search, node) || (callee && reads_at_once(search, callee))) &&
+        follows_touch(search->datum, node, piece) && !flow_skips(flow, node->anchor))
+        datum_touch(search->datum, (Touch){.offset = node->anchor});
+}
+
+static void touch_folded_reads(const Flow *flow, const Storage *storage, Datum *datum)
+{
+    g_autoptr(GPtrArray) touched = g_ptr_array_new();
+    EACH (Touch, touch, datum->touches)
+        if (touch->access)
+            list_add_once(touched, sources_access(flow->site->context->sources, touch->access->where));
+    search_below(&(Search){flow, storage, datum, touched}, flow->site->body);
 }
 
 static void share_touches(const Datum *from, Datum *to)
@@ -99,7 +111,7 @@ void queue_aliases(Flow *flow)
         if (datum->kind != DATUM_OWN && datum->kind != DATUM_ORDERED)
             continue;
         if (datum->storage->path->kind != ROOT_LIBRARY)
-            touch_folded_reads(flow, datum, datum->storage, flow->site->body);
+            touch_folded_reads(flow, datum->storage, datum);
         if (datum->storage->aliased && datum->kind == DATUM_OWN)
             share_touches(datum, aliased);
         if (datum->storage->overlaps->len == 0)
@@ -108,6 +120,7 @@ void queue_aliases(Flow *flow)
         share_touches(datum, overlap);
         EACH (Access, access, datum->storage->overlaps)
             queue_touch(flow, overlap, access);
-        touch_folded_reads(flow, overlap, datum->storage, flow->site->body);
+        // Reads may also be folded into those accesses, which the search above did not know.
+        touch_folded_reads(flow, datum->storage, overlap);
     }
 }

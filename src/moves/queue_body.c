@@ -1,7 +1,7 @@
 // The statements of one stage: the user's own, in their order and under their conditions, without those of other
 // stages. A queued value is either used in its slot, or stored after each write and loaded where it was defined.
 #include "base/each.h"
-#include "moves/queue_code.h"
+#include "moves/queue_errands.h"
 
 // Takes `text`, which may be NULL.
 static void put(GString *code, char *text)
@@ -46,14 +46,6 @@ void writer_begin(Writer *writer, guint stage, Edits *edits)
     rewrite_check(writer->rewrite, edits);
 }
 
-// A term that is not queued is evaluated where it stands.
-static const Piece *carrier(const Piece *piece)
-{
-    while (piece->kind == PIECE_TERM && !piece->result->queued)
-        piece = piece->served;
-    return piece;
-}
-
 static void keep_edits(const Writer *writer, Span span, Edits *edits)
 {
     SourceFile *file = writer->flow->site->file;
@@ -68,7 +60,7 @@ static char *quote_span(const Writer *writer, const Piece *piece, Span span)
     g_autoptr(Edits) edits = edits_new();
     guint done = span.begin;
     EACH (Piece, term, writer->flow->pieces) {
-        if (term->kind != PIECE_TERM || !term->result->queued || carrier(term->served) != piece)
+        if (term->kind != PIECE_TERM || !term->result->queued || piece_carrier(term->served) != piece)
             continue;
         g_autofree char *member = member_of(writer, term->result);
         keep_edits(writer, (Span){done, term->span.begin}, edits);
@@ -108,6 +100,11 @@ static char *comments_above(const Node *statement)
     return text ? g_strconcat(text, "\n", NULL) : NULL;
 }
 
+const char *writer_file_name(const Writer *writer, const char *wanted)
+{
+    return rewrite_name(writer->rewrite, writer->flow->site->file, wanted);
+}
+
 char *writer_copy(const Writer *writer, const Type *type, const char *to, const char *from)
 {
     if (type->kind != TYPE_ARRAY)
@@ -131,7 +128,7 @@ static bool stores(const Writer *writer, const Piece *piece, const Datum *datum)
     if (datum->in_place)
         return datum->definition == piece && (piece->kind == PIECE_VARIABLE || piece->kind == PIECE_ELEMENT);
     EACH (Touch, touch, datum->touches)
-        if (touch->writes && carrier(touch->piece) == piece)
+        if (touch->writes && piece_carrier(touch->piece) == piece)
             return is_needed_later(writer, datum);
     return false;
 }
@@ -429,7 +426,7 @@ static void write_statement(const Writer *writer, const Node *statement, GString
     if (statement != flow->site->body && owns_comments(writer, statement))
         put(code, comments_above(statement));
     const Piece *piece = piece_of(flow, statement);
-    if (g_ptr_array_find(flow->jumps, statement, NULL)) {
+    if (list_has(flow->jumps, statement)) {
         write_jump(writer, statement, piece, code);
     } else if (piece) {
         write_helpers(writer, piece, false, code);

@@ -1,7 +1,7 @@
 // What a version evaluates before its first iteration: guards, a flag, and the number of draws. Any of them may read
 // through a pointer that is valid only if there is an iteration.
 #include "base/each.h"
-#include "moves/queue_code.h"
+#include "moves/queue_errands.h"
 
 static bool is_risky(const char *expression)
 {

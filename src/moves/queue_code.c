@@ -2,31 +2,33 @@
 
 #include "base/each.h"
 #include "moves/queue_draws.h"
+#include "moves/queue_errands.h"
 
 // Long chunks keep threads off each other's cache lines; this many for each thread keep the end of a strip even.
 #define CHUNK_SECONDS 2e-3
 #define CHUNKS_PER_THREAD 32
 
-static const char VERSION[] = "// ${summary}\n"
-                              "enum { ${strip} = ${length} };\n"
-                              "struct ${type} {\n"
-                              "\t${fields}\n"
-                              "};\n"
-                              "${tag}${type} *${queue} = ${initial};\n"
-                              "${declarations}\n"
-                              "${setup}\n"
-                              "if (${queue}) {\n"
-                              "\tint ${count} = ${strip}, ${slot}${stopped};\n"
-                              "\t${locals}\n"
-                              "\t${prepare}\n"
-                              "\t${strips} {\n"
-                              "\t\t${stages}\n"
-                              "\t}\n"
-                              "\t${release}\n"
-                              "} else {\n"
-                              "\t${otherwise}\n"
-                              "}\n"
-                              "${cleanup}\n";
+static const char VERSION[] =
+    "// The loop runs in strips: what must keep its order does so, around the parallel work.\n"
+    "enum { ${strip} = ${length} };\n"
+    "struct ${type} {\n"
+    "\t${fields}\n"
+    "};\n"
+    "${tag}${type} *${queue} = ${initial};\n"
+    "${declarations}\n"
+    "${setup}\n"
+    "if (${queue}) {\n"
+    "\tint ${count} = ${strip}, ${slot}${stopped};\n"
+    "\t${locals}\n"
+    "\t${prepare}\n"
+    "\t${strips} {\n"
+    "\t\t${stages}\n"
+    "\t}\n"
+    "\t${release}\n"
+    "} else {\n"
+    "\t${otherwise}\n"
+    "}\n"
+    "${cleanup}\n";
 
 static const char GUARDED[] = "// The stages below are right only under this condition.\n"
                               "if (${condition}) {\n"
@@ -81,14 +83,6 @@ static bool holds_objects(const Flow *flow)
         EACH (Errand, errand, piece->errands)
             if (errand->kind == ERRAND_INSERT && piece_assists(piece))
                 return true;
-    return false;
-}
-
-static bool has_assistant(const Flow *flow, PieceKind kind)
-{
-    EACH (Piece, piece, flow->pieces)
-        if (piece->kind == kind && piece_assists(piece))
-            return true;
     return false;
 }
 
@@ -309,11 +303,11 @@ static char *write_locals(const Writer *writer)
     const Flow *flow = writer->flow;
     const QueueNames *names = writer->names;
     GString *code = g_string_new(NULL);
-    if (has_assistant(flow, PIECE_DRAW))
+    if (flow_has_assistant(flow, PIECE_DRAW))
         g_string_append_printf(code, "%s *%s;\n", draws_type(flow), names->draw);
     EACH (Piece, piece, flow->pieces)
         if (piece->kind == PIECE_SEED && piece_assists(piece) && !strstr(code->str, names->seeds) &&
-            ((Errand *)piece->errands->pdata[0])->node->kind != NODE_CALL)
+            !errand_seeds_library(piece->errands->pdata[0]))
             g_string_append_printf(code, "unsigned long long %s = 0;\n", names->seeds);
     if (flow->site->statement->kind == NODE_RANGE_FOR) {
         g_autofree char *range = node_text(node_child(flow->site->statement, 1));
@@ -471,9 +465,7 @@ static char *write_version(Job *job, const Flow *flow, const Flow *next)
     g_autofree char *otherwise = next ? write_version(job, next, NULL) : write_original(job, flow);
     g_autofree char *length = g_strdup_printf("%u", job->strip);
     g_autofree char *stopped = may_stop(flow) ? g_strdup_printf(", %s = 0", names.stopped) : NULL;
-    return code_fill(VERSION, "summary",
-                     "The loop runs in strips: what must keep its order does so, around the parallel work.", "strip",
-                     names.strip, "length", length, "type", names.type, "fields", fields, "tag",
+    return code_fill(VERSION, "strip", names.strip, "length", length, "type", names.type, "fields", fields, "tag",
                      job->site->file->cxx ? "" : "struct ", "queue", names.queue, "initial", initial, "declarations",
                      declarations, "setup", setup, "count", names.count, "slot", names.slot, "stopped", stopped,
                      "locals", locals, "prepare", prepare, "strips", strips, "stages", stages, "release", release,

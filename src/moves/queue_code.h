@@ -1,5 +1,4 @@
-// Writes a split loop: the strips (queue_code.c), the statements of each stage (queue_body.c), and the code that runs
-// errands for a parallel stage (queue_errands.c).
+// Writes a split loop: the strips (queue_code.c) and the statements of each stage (queue_body.c).
 #pragma once
 
 #include "moves/queue_flow.h"
@@ -32,22 +31,7 @@ void writer_begin(Writer *writer, guint stage, Edits *edits);
 char *writer_body(const Writer *writer);
 // Text of the loop as the stage has it.
 char *writer_quote(const Writer *writer, const Piece *piece);
+// A name for a helper at the level of the loop's file; interned.
+const char *writer_file_name(const Writer *writer, const char *wanted);
 // A statement that copies `from` to `to`, which have that type.
 char *writer_copy(const Writer *writer, const Type *type, const char *to, const char *from);
-
-// Rewrites the places of all errands that lie in callees, and adds the helpers that they need.
-void errands_prepare(const Writer *writer);
-// Rewrites those in the loop's own text, for the writer's stage.
-void errands_edit_body(const Writer *writer);
-// The members of the slot that errands need.
-char *errands_fields(const Writer *writer);
-// Whether the piece is a draw whose number is too large for the slot, or is not constant.
-bool errands_need_buffer(const Piece *draw);
-// What must be done to a slot before its first use.
-char *errands_prepare_slot(const Writer *writer);
-// The code of a draw, a seed or a relay.
-char *errands_run(const Writer *writer, const Piece *helper);
-// `code`, which runs `piece`, between the lines that point its errands at the slot and away again.
-char *errands_around(const Writer *writer, const Piece *piece, const char *code);
-// The ordered part of an iteration, kept from running once an earlier iteration has begun to exit.
-char *errands_in_turn(const Writer *writer, const char *code);

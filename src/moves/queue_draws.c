@@ -97,7 +97,7 @@ static bool covers(const Search *search, const Node *node, const GPtrArray *draw
 static bool touches_only_state(const Search *search, const Node *call)
 {
     EACH (Datum, datum, search->flow->data)
-        if (!g_ptr_array_find((GPtrArray *)search->state, datum, NULL) && datum_is_written(datum))
+        if (!list_has(search->state, datum) && datum_is_written(datum))
             EACH (Touch, touch, datum->touches)
                 if (touch->piece == search->piece && touch->access && access_passes(touch->access, call))
                     return false;
@@ -351,11 +351,11 @@ static bool is_consistent(const Search *search, const GPtrArray *calls)
 {
     g_ptr_array_extend(search->flow->entered, search->entered, NULL, NULL);
     EACH (Draw, draw, calls)
-        if (g_ptr_array_find(search->flow->entered, draw->call, NULL))
+        if (list_has(search->flow->entered, draw->call))
             return false;
     EACH (Piece, piece, search->flow->pieces)
         EACH (Errand, errand, piece->errands)
-            if (errand->kind == ERRAND_DRAW && g_ptr_array_find(search->entered, errand->node, NULL))
+            if (errand->kind == ERRAND_DRAW && list_has(search->entered, errand->node))
                 return false;
     return true;
 }

@@ -145,6 +145,14 @@ bool flow_has(const Flow *flow, PieceKind kind)
     return false;
 }
 
+bool flow_has_assistant(const Flow *flow, PieceKind kind)
+{
+    EACH (Piece, piece, flow->pieces)
+        if (piece->kind == kind && piece_assists(piece))
+            return true;
+    return false;
+}
+
 bool flow_skips(const Flow *flow, guint offset)
 {
     const Premises *premises = &flow->premises;
@@ -160,6 +168,13 @@ bool piece_in_header(const Piece *piece)
 bool piece_assists(const Piece *helper)
 {
     return helper->errands->len && helper->stage != helper->served->stage;
+}
+
+const Piece *piece_carrier(const Piece *piece)
+{
+    while (piece->kind == PIECE_TERM && !piece->result->queued)
+        piece = piece->served;
+    return piece;
 }
 
 void piece_add_errand(Piece *helper, ErrandKind kind, const Node *node, const char *target)
@@ -196,6 +211,14 @@ bool datum_touched_in(const Datum *datum, guint stage)
 {
     EACH (Touch, touch, datum->touches)
         if (touch->piece->stage == stage)
+            return true;
+    return false;
+}
+
+bool datum_touched_in_parallel(const Datum *datum)
+{
+    EACH (Touch, touch, datum->touches)
+        if (stage_is_parallel(touch->piece->stage))
             return true;
     return false;
 }

@@ -156,6 +156,8 @@ Piece *flow_piece_at(const Flow *flow, guint offset);
 // The piece of that kind that serves `served`, or NULL.
 Piece *flow_helper(const Flow *flow, const Piece *served, PieceKind kind);
 bool flow_has(const Flow *flow, PieceKind kind);
+// Whether some piece of that kind assists.
+bool flow_has_assistant(const Flow *flow, PieceKind kind);
 // Whether the premises say that the text at `offset` never runs.
 bool flow_skips(const Flow *flow, guint offset);
 
@@ -178,6 +180,8 @@ static inline guint path_variable_steps(const Path *path)
 bool piece_in_header(const Piece *piece);
 // Whether a draw, a seed or a relay is needed: it is in another stage than the piece that it serves.
 bool piece_assists(const Piece *helper);
+// The piece in whose code this one runs: a term that is not queued is evaluated where it stands.
+const Piece *piece_carrier(const Piece *piece);
 // Does nothing if the helper has that errand already.
 void piece_add_errand(Piece *helper, ErrandKind kind, const Node *node, const char *target);
 void datum_touch(Datum *datum, Touch touch);
@@ -185,6 +189,7 @@ void datum_touch(Datum *datum, Touch touch);
 bool datum_is_written(const Datum *datum);
 bool datum_touched_by(const Datum *datum, const Piece *piece);
 bool datum_touched_in(const Datum *datum, guint stage);
+bool datum_touched_in_parallel(const Datum *datum);
 // Removes the touches of `from` by `piece`, and gives them to `to`, if it is not NULL.
 void datum_move_touches(Datum *from, const Piece *piece, Datum *to);
 void datum_hand_over(Datum *datum, const Piece *from, Piece *to);

@@ -122,8 +122,7 @@ static bool has_parallel_inside(const Site *site)
     double inside = 0;
     EACH (Loop, loop, site->context->loops)
         if (loop != site->loop && pattern_is_parallel(loop->pattern) &&
-            loop->seconds > LEAST_SECONDS * (double)loop->invocations &&
-            g_ptr_array_find(loop->parents, site->loop, NULL))
+            loop->seconds > LEAST_SECONDS * (double)loop->invocations && list_has(loop->parents, site->loop))
             inside += loop->seconds;
     return inside > site->loop->seconds / 2;
 }

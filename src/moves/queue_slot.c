@@ -194,9 +194,7 @@ static void queue_storing_tests(Flow *flow)
     EACH (Datum, datum, flow->data)
         if (datum->queued && datum->variable)
             EACH (Touch, touch, datum->touches) {
-                const Piece *piece = touch->piece;
-                while (piece->kind == PIECE_TERM && !piece->result->queued)
-                    piece = piece->served;
+                const Piece *piece = piece_carrier(touch->piece);
                 if (touch->writes && piece->kind == PIECE_TEST)
                     piece->result->queued = true;
             }

@@ -355,14 +355,6 @@ static void check_shared_scratch(Flow *flow, const Datum *datum)
         flow_refuse(flow, flow->site->statement, NULL, "scratch storage is used by stages that do not overlap");
 }
 
-static bool runs_in_parallel(const Datum *datum)
-{
-    EACH (Touch, touch, datum->touches)
-        if (stage_is_parallel(touch->piece->stage))
-            return true;
-    return false;
-}
-
 void queue_stages(Flow *flow)
 {
     add_edges(flow);
@@ -372,12 +364,11 @@ void queue_stages(Flow *flow)
     EACH (Datum, datum, flow->data) {
         if (datum->kind == DATUM_PRIVATE)
             check_shared_scratch(flow, datum);
-        if (datum->storage && datum->kind != DATUM_ORDERED && runs_in_parallel(datum))
+        if (datum->storage && datum->kind != DATUM_ORDERED && datum_touched_in_parallel(datum))
             flow->evidence = MIN(flow->evidence, datum->storage->evidence);
     }
     if (flow->site->assumed)
         flow->evidence = EVIDENCE_ASSUMED;
-    EACH (Piece, piece, flow->pieces)
-        if (piece->kind == PIECE_SEED && piece_assists(piece))
-            flow->evidence = MIN(flow->evidence, EVIDENCE_STATISTICAL);
+    if (flow_has_assistant(flow, PIECE_SEED))
+        flow->evidence = MIN(flow->evidence, EVIDENCE_STATISTICAL);
 }

@@ -18,7 +18,7 @@ static const char ENTRY[] = "${header}\n"
                             "\t${return}\n"
                             "}\n";
 
-// The last token before the parameters in a declaration, or before the arguments in a call, that is this word.
+// The last token of the node before `end` that is this word.
 static const Token *find_word(const Node *node, const char *word, guint end)
 {
     const Token *found = NULL;
@@ -99,7 +99,9 @@ static const char *fault_of_body(const Site *site, const Node *function)
     EACH (Node, node, nodes)
         if (node->kind == NODE_VARIABLE && node->decl->scope == SCOPE_STATIC && !node->type->constant)
             return "has a static variable, which a copy would not share";
-    if (find_word(function, "__func__", function->span.end) || find_word(function, "__FUNCTION__", function->span.end))
+    guint end = function->span.end;
+    if (find_word(function, "__func__", end) || find_word(function, "__FUNCTION__", end) ||
+        find_word(function, "__PRETTY_FUNCTION__", end))
         return "uses its own name";
     EACH (Node, call, calls)
         if (!callee_token(call, function) || node_enclosing(call, NODE_LAMBDA))

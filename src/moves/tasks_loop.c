@@ -143,7 +143,7 @@ static GPtrArray *copied_variables(const Site *site, const GPtrArray *statements
         g_autoptr(GPtrArray) nodes = node_descendants(statements->pdata[i]);
         EACH (Node, node, nodes) {
             Decl *variable = node->kind == NODE_NAME ? node_variable(node) : NULL;
-            if (!variable || variable->scope != SCOPE_LOCAL || g_ptr_array_find(variables, variable, NULL))
+            if (!variable || variable->scope != SCOPE_LOCAL || list_has(variables, variable))
                 continue;
             bool copied = decl_inside(variable, site->statement) &&
                           variable->node->span.begin < ((const Node *)statements->pdata[lead])->span.begin;
@@ -212,18 +212,23 @@ static char *quote_statements(const Recursion *recursion, const GPtrArray *state
     return code_quote(first->file, span, recursion->inner);
 }
 
-static void add_total(const Recursion *recursion, const Storage *storage, GString *parts[4])
+// The parts of the LOOP template that a total adds to.
+typedef struct {
+    GString *totals, *start, *merge, *results;
+} TotalCode;
+
+static void add_total(const Recursion *recursion, const Storage *storage, TotalCode code)
 {
     const Decl *own = variable_of(recursion->region->site, storage);
     const char *all = region_name(recursion->region, "%s_all", own->name);
     g_autofree char *declaration = type_declare(own->type, all);
     g_autofree char *merge =
         code_fill(OPERATORS[storage->op].merge, "all", all, "own", own->name, "constant", storage->constant, NULL);
-    g_string_append_printf(parts[0], "%s = %s;\n", declaration, own->name);
+    g_string_append_printf(code.totals, "%s = %s;\n", declaration, own->name);
     if (OPERATORS[storage->op].start)
-        g_string_append_printf(parts[1], "%s = %s;\n", own->name, OPERATORS[storage->op].start);
-    g_string_append(parts[2], merge);
-    g_string_append_printf(parts[3], "%s = %s;\n", own->name, all);
+        g_string_append_printf(code.start, "%s = %s;\n", own->name, OPERATORS[storage->op].start);
+    g_string_append(code.merge, merge);
+    g_string_append_printf(code.results, "%s = %s;\n", own->name, all);
 }
 
 // `continue` must not leave the task, and declarations must not follow its first statements in C89.
@@ -256,7 +261,7 @@ void spawning_render(const Recursion *recursion)
     }
     EACH (Storage, storage, site->loop->storage)
         if (storage->role == ROLE_REDUCTION && !is_cursor(site, storage) && spawning_answers(site, storage))
-            add_total(recursion, storage, (GString *[]){totals, start, merge, results});
+            add_total(recursion, storage, (TotalCode){totals, start, merge, results});
     Span span = {site->statement->span.begin, source_token_before(site->file, site->body->span.begin)->span.end};
     g_autofree char *header = code_quote(site->file, span, recursion->inner);
     g_autofree char *first = quote_statements(recursion, statements, 0, lead),
