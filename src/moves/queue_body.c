@@ -207,18 +207,11 @@ static bool stands_alone(const Piece *piece)
     return piece->result ? piece->result->queued : piece_assists(piece);
 }
 
-static const Piece *root_of(const Piece *piece)
-{
-    while (piece->served)
-        piece = piece->served;
-    return piece;
-}
-
 // Writes the terms and helpers of `root` that this stage runs before it, or after it.
 static void write_helpers(const Writer *writer, const Piece *root, bool after, GString *code)
 {
     EACH (Piece, piece, writer->flow->pieces) {
-        if (piece == root || root_of(piece) != root || (piece->index > root->index) != after ||
+        if (piece == root || piece_root(piece) != root || (piece->index > root->index) != after ||
             piece->stage != writer->stage || !stands_alone(piece))
             continue;
         if (piece->kind == PIECE_TERM)

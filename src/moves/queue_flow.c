@@ -170,6 +170,13 @@ bool piece_assists(const Piece *helper)
     return helper->errands->len && helper->stage != helper->served->stage;
 }
 
+const Piece *piece_root(const Piece *piece)
+{
+    while (piece->served)
+        piece = piece->served;
+    return piece;
+}
+
 const Piece *piece_carrier(const Piece *piece)
 {
     while (piece->kind == PIECE_TERM && !piece->result->queued)

@@ -180,6 +180,8 @@ static inline guint path_variable_steps(const Path *path)
 bool piece_in_header(const Piece *piece);
 // Whether a draw, a seed or a relay is needed: it is in another stage than the piece that it serves.
 bool piece_assists(const Piece *helper);
+// The piece that it serves in the end; itself if it serves none.
+const Piece *piece_root(const Piece *piece);
 // The piece in whose code this one runs: a term that is not queued is evaluated where it stands.
 const Piece *piece_carrier(const Piece *piece);
 // Does nothing if the helper has that errand already.

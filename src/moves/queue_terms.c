@@ -102,6 +102,24 @@ static Piece *take_term(Flow *flow, const Node *operand, Piece *served)
     return term;
 }
 
+static bool is_touched_in(const Datum *datum, Span span, bool by_write)
+{
+    EACH (Touch, touch, datum->touches)
+        if (span_holds(span, touch->offset) && (touch->writes || !by_write))
+            return true;
+    return false;
+}
+
+// A copy does not free a term that reads what its own statement carries on, as in `sum = sum + work(i)`.
+static bool stays_in_order(const Flow *flow, const Piece *term)
+{
+    EACH (Datum, datum, flow->data)
+        if (datum->kind == DATUM_ORDERED && is_touched_in(datum, term->span, false) &&
+            is_touched_in(datum, piece_root(term)->span, true))
+            return true;
+    return touches_order(flow, term->span);
+}
+
 static void split(Flow *flow, const Node *node, Piece *piece)
 {
     EACH (Node, operand, node->children) {
@@ -110,7 +128,7 @@ static void split(Flow *flow, const Node *node, Piece *piece)
         bool taken =
             is_value(operand) && is_worth_taking(flow, operand, piece) && !depends_on_order(flow, operand, piece);
         Piece *owner = taken ? take_term(flow, operand, piece) : piece;
-        if (!taken || (owner->cost >= flow->heavy && touches_order(flow, operand->span)))
+        if (!taken || (owner->cost >= flow->heavy && stays_in_order(flow, owner)))
             split(flow, operand, owner);
     }
 }
