@@ -118,11 +118,44 @@ static void shield_project(IrModule *module)
     }
 }
 
+// SROA ignores lifetimes, and would hand a variable that is declared without a value that of the iteration before.
+static void forget_old_values(IrModule *module)
+{
+    LLVMValueRef start = LLVMGetNamedFunction(module->llvm, "llvm.lifetime.start.p0");
+    if (!start)
+        return;
+    LLVMBuilderRef builder = LLVMCreateBuilderInContext(module->context);
+    EACH_USE (use, start) {
+        LLVMValueRef call = LLVMGetUser(use), variable = LLVMIsAAllocaInst(LLVMGetOperand(call, 1));
+        LLVMValueRef nothing = variable ? LLVMGetUndef(LLVMGetAllocatedType(variable)) : NULL;
+        if (nothing && (value_is_pointer(nothing) || value_is_integer(nothing) || value_is_float(nothing))) {
+            LLVMPositionBuilderBefore(builder, LLVMGetNextInstruction(call));
+            LLVMBuildStore(builder, nothing, variable);
+        }
+    }
+    LLVMDisposeBuilder(builder);
+}
+
+// For a variable that stayed in memory, such a store would count as a write.
+static void drop_undefined_stores(IrModule *module)
+{
+    EACH_FUNCTION (function, module) {
+        EACH_BLOCK (block, function) {
+            for (LLVMValueRef at = LLVMGetFirstInstruction(block), next; at; at = next) {
+                next = LLVMGetNextInstruction(at);
+                if (LLVMIsAStoreInst(at) && LLVMIsUndef(LLVMGetOperand(at, 0)))
+                    LLVMInstructionEraseFromParent(at);
+            }
+        }
+    }
+}
+
 bool inlining_flatten(IrModule *module, GError **error)
 {
     // The inliner does not see through aliases, which clang makes for constructors.
     for (LLVMValueRef alias = LLVMGetFirstGlobalAlias(module->llvm); alias; alias = LLVMGetNextGlobalAlias(alias))
         LLVMReplaceAllUsesWith(alias, LLVMAliasGetAliasee(alias));
+    forget_old_values(module);
     if (!ir_module_run_passes(module, "function(sroa,lower-expect)", error))
         return false;
     // In the library, branches become selects: std::max then yields a value rather than one of two addresses.
@@ -135,6 +168,9 @@ bool inlining_flatten(IrModule *module, GError **error)
     for (guint64 limit = LARGEST_PROJECT_CALLEE; choose(module, limit) > LARGEST_PROGRAM && limit > 100;)
         limit /= 2;
     // Jump threading removes the paths that only seem to exist: through scope cleanups and returned flags.
-    return ir_module_run_passes(
-        module, "always-inline,globaldce,function(sroa,early-cse,jump-threading,sroa,early-cse,dce)", error);
+    if (!ir_module_run_passes(
+            module, "always-inline,globaldce,function(sroa,early-cse,jump-threading,sroa,early-cse,dce)", error))
+        return false;
+    drop_undefined_stores(module);
+    return true;
 }
