@@ -326,35 +326,22 @@ const Move move_queue = {
     .render = render_queue,
 };
 
-// `strip` and `streams` belong to the queue, which proposes them and reads them from the plan.
-static void propose_nothing(const Site *site G_GNUC_UNUSED, const Storage *storage G_GNUC_UNUSED,
-                            Choice *choice G_GNUC_UNUSED)
-{
-}
-
-static void emit_nothing(Region *region G_GNUC_UNUSED, const Storage *storage G_GNUC_UNUSED,
-                         const char *argument G_GNUC_UNUSED)
-{
-}
-
 static bool accepts_strip(const char *argument)
 {
     return parse_strip(argument, NULL);
 }
 
+// `strip` and `streams` belong to the queue, which proposes them and reads them from the plan.
 const Move move_strip = {
     .name = "strip",
     .kind = MOVE_TUNE,
     .summary = "strips of ${argument}",
-    .propose = propose_nothing,
-    .emit = emit_nothing,
     .accepts = accepts_strip,
+    .shapes = (const char *const[]){"queue", NULL},
 };
 
 const Move move_streams = {
     .name = "streams",
     .kind = MOVE_TUNE,
     .summary = "a random stream for each iteration, which changes the results",
-    .propose = propose_nothing,
-    .emit = emit_nothing,
 };

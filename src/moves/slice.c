@@ -89,28 +89,11 @@ char *slice_between(const LoopHeader *header, const char *first, const char *end
 }
 
 // A callee may stand above a loop that was rendered earlier, so the helper goes above the file's first nest.
-static const char *use_clip(Rewrite *rewrite, const Node *user)
-{
-    const MoveContext *context = rewrite->context;
-    EACH (Loop, loop, context->loops) {
-        for (guint i = 0; loop->nest && i < loop->nest->loops->len; i++) {
-            Location where = nest_loop(loop->nest, i)->where;
-            const Node *function = where.file == user->file->name ? sources_function(context->sources, where) : NULL;
-            user = function && function->span.begin < user->span.begin ? function : user;
-        }
-    }
-    const char *name = rewrite_name(rewrite, user->file, "clip");
-    g_autofree char *code =
-        code_fill(clip_helper, "storage", user->file->header ? "static inline" : "static", "name", name, NULL);
-    rewrite_helper(rewrite, user, "clip", code);
-    return name;
-}
-
 char *slice_clip(const LoopHeader *header, Rewrite *rewrite, const char *value)
 {
     g_autofree char *start = slice_start(header), *end = slice_end(header);
-    return g_strdup_printf("%s(%s, %s, %s)", use_clip(rewrite, header->loop), value, header->downward ? end : start,
-                           header->downward ? start : end);
+    return g_strdup_printf("%s(%s, %s, %s)", rewrite_named_helper(rewrite, header->loop, "clip", clip_helper), value,
+                           header->downward ? end : start, header->downward ? start : end);
 }
 
 char *slice_clipped(const LoopHeader *header, Rewrite *rewrite, const char *first, const char *end)

@@ -148,17 +148,6 @@ const Move move_tasks = {
     .takes_calls = true,
 };
 
-// Only `tasks` has it, and makes the choice itself.
-static void propose_nothing(const Site *site G_GNUC_UNUSED, const Storage *storage G_GNUC_UNUSED,
-                            Choice *choice G_GNUC_UNUSED)
-{
-}
-
-static void emit_elsewhere(Region *region, const Storage *storage G_GNUC_UNUSED, const char *argument G_GNUC_UNUSED)
-{
-    rewrite_fail(region->rewrite, "only tasks have a cut-off");
-}
-
 static bool accepts_depth(const char *argument)
 {
     return argument && *argument != '0' && g_ascii_string_to_unsigned(argument, 10, 1, FORK_MOST_DEPTH, NULL, NULL);
@@ -168,7 +157,6 @@ const Move move_cutoff = {
     .name = "cutoff",
     .kind = MOVE_TUNE,
     .summary = "down to depth ${argument}",
-    .propose = propose_nothing,
-    .emit = emit_elsewhere,
     .accepts = accepts_depth,
+    .shapes = (const char *const[]){"tasks", NULL},
 };
