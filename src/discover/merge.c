@@ -122,6 +122,8 @@ static void merge_storage(Loop *loop, const Storage *other)
     add_accesses(own->accesses, other->accesses);
     add_accesses(own->overlaps, other->overlaps);
     add_accesses(own->rivals, other->rivals);
+    add_accesses(own->handed, other->handed);
+    add_accesses(own->takers, other->takers);
 }
 
 static void merge_hazard(Loop *loop, const Hazard *hazard)
@@ -139,13 +141,9 @@ static void merge_hazard(Loop *loop, const Hazard *hazard)
 
 static void merge_names(Loop *loop, const Loop *copy)
 {
-    EACH (Path, input, copy->inputs) {
-        bool known = false;
-        EACH (Path, other, loop->inputs)
-            known |= other->steps->len == input->steps->len && path_starts_with(other, input);
-        if (!known)
+    EACH (Path, input, copy->inputs)
+        if (!paths_contain(loop->inputs, input))
             g_ptr_array_add(loop->inputs, path_copy(input));
-    }
     EACH (Frame, callee, copy->callees)
         loop_add_callee(loop, *callee);
 }

@@ -42,6 +42,8 @@ void study_add_callees(const Conclusion *conclusion);
 void registers_conclude(Conclusion *conclusion, const Group *group);
 // In memory.c: the roles of all other written groups, and their hazards.
 void memory_conclude(Conclusion *conclusion);
+// In handover.c: the blocks that iterations allocate, and hand to later ones.
+void handover_conclude(Conclusion *conclusion);
 // In pairs.c. Returns whether a guard has to check integer keys.
 bool pairs_settle(Conclusion *conclusion, Storage *storage, const Group *group, const Group *rival);
 // In scratch.c.

@@ -48,6 +48,8 @@ static void add_access(Round *round, Effect effect, const GArray *places, Stored
     effect.partial |= places->len > 1;
     for (guint i = 0; i < places->len; i++) {
         effect.place = g_array_index(places, Place, i);
+        if (base_is_fresh_block(effect.place.base))
+            g_ptr_array_add(round->footprint->fresh, g_memdup2(&effect, sizeof effect));
         if (effect.place.base->kind != BASE_LOCAL)
             add_effect(round, effect);
         else if (effect.writes)
@@ -302,6 +304,7 @@ Footprint *footprint_new(Program *program, const LoopCopy *copy)
     Footprint *footprint = g_new0(Footprint, 1);
     *footprint = (Footprint){.walk = walk_new(program, copy),
                              .effects = g_ptr_array_new_with_free_func(g_free),
+                             .fresh = g_ptr_array_new_with_free_func(g_free),
                              .exits = g_array_new(FALSE, FALSE, sizeof(Exit)),
                              .unknown_calls = g_array_new(FALSE, FALSE, sizeof(Site))};
     footprint->test = exits_find_test(copy->loop);
@@ -309,6 +312,7 @@ Footprint *footprint_new(Program *program, const LoopCopy *copy)
     for (int rounds = 0; !footprint->too_large && (!rounds || footprint->walk->changed); rounds++) {
         walk_next_round(footprint->walk);
         g_ptr_array_set_size(footprint->effects, 0);
+        g_ptr_array_set_size(footprint->fresh, 0);
         g_array_set_size(footprint->exits, 0);
         g_array_set_size(footprint->unknown_calls, 0);
         g_autoptr(GArray) writes = g_array_new(FALSE, FALSE, sizeof(Touch));
@@ -327,6 +331,7 @@ Footprint *footprint_new(Program *program, const LoopCopy *copy)
 void footprint_free(Footprint *footprint)
 {
     g_ptr_array_unref(footprint->effects);
+    g_ptr_array_unref(footprint->fresh);
     g_array_unref(footprint->exits);
     g_array_unref(footprint->unknown_calls);
     walk_free(footprint->walk);

@@ -34,6 +34,7 @@ typedef struct {
 typedef struct {
     Walk *walk;
     GPtrArray *effects;      // Effect
+    GPtrArray *fresh;        // Effect: on blocks that the iteration allocated, which belong to no group
     GArray *exits;           // Exit
     GArray *unknown_calls;   // Site
     CfgBlock *test;          // the block whose branch ends the loop in the usual way; NULL if there is none

@@ -152,14 +152,9 @@ static GArray *distinct_touches(const Walk *walk, const Group *group)
 {
     GArray *touches = g_array_new(FALSE, FALSE, sizeof(Touch));
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    EACH (Effect, effect, group->effects) {
-        if (effect->state)
-            continue;
-        guint class = pointsto_class(walk->program->pointsto, effect->touch.pointer);
-        if (g_hash_table_add(seen, g_strdup_printf("%u %" G_GUINT64_FORMAT " %p", class, effect->touch.bytes,
-                                                   (const void *)touch_type(walk, effect->touch))))
+    EACH (Effect, effect, group->effects)
+        if (!effect->state && g_hash_table_add(seen, touch_kind(walk, effect->touch)))
             g_array_append_val(touches, effect->touch);
-    }
     return touches;
 }
 

@@ -208,6 +208,7 @@ Loop *study_conclude(const Study *study, Detector detector, const LoopTrace *tra
         if (group->phi || group->is_restored)
             registers_conclude(&conclusion, group);
     memory_conclude(&conclusion);
+    handover_conclude(&conclusion);
     describe_reductions(&conclusion);
     for (guint i = 0; i < footprint->exits->len; i++)
         add_exit(&conclusion, &g_array_index(footprint->exits, Exit, i));

@@ -292,6 +292,12 @@ const char *touch_type(const Walk *walk, Touch touch)
     return name && g_strv_contains(told_apart, name) ? name : NULL;
 }
 
+char *touch_kind(const Walk *walk, Touch touch)
+{
+    return g_strdup_printf("%u %" G_GUINT64_FORMAT " %p", pointsto_class(walk->program->pointsto, touch.pointer),
+                           touch.bytes, (const void *)touch_type(walk, touch));
+}
+
 bool touch_may_overlap(const Walk *walk, Touch a, Touch b)
 {
     if (!pointsto_may_overlap(walk->program->pointsto, a.pointer, a.bytes, b.pointer, b.bytes))

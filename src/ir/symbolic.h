@@ -92,6 +92,12 @@ struct Base {
     GArray *stored;        // LOCAL: Stored
 };
 
+// Whether the iteration allocated it on the heap.
+static inline bool base_is_fresh_block(const Base *base)
+{
+    return base->kind == BASE_LOCAL && (LLVMIsACallInst(base->site.value) || LLVMIsAInvokeInst(base->site.value));
+}
+
 typedef enum {
     ATOM_ITERATION, // the iteration's number, from 0
     ATOM_COUNT,     // an inner loop's, or a byte's within a long access
@@ -180,6 +186,8 @@ const Fact *walk_fact(Walk *walk, const Poly *poly, FactKind kind, const Fact *n
 
 // The scalar type that the language requires of the bytes, interned; NULL if any will do.
 const char *touch_type(const Walk *walk, Touch touch);
+// Equal for touches that may overlap the same others.
+char *touch_kind(const Walk *walk, Touch touch);
 // By points-to sets and by type.
 bool touch_may_overlap(const Walk *walk, Touch a, Touch b);
 

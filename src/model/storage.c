@@ -51,6 +51,8 @@ Storage *storage_new(Path *path)
     storage->accesses = g_ptr_array_new_with_free_func((GDestroyNotify)access_free);
     storage->overlaps = g_ptr_array_new_with_free_func((GDestroyNotify)access_free);
     storage->rivals = g_ptr_array_new_with_free_func((GDestroyNotify)access_free);
+    storage->handed = g_ptr_array_new_with_free_func((GDestroyNotify)access_free);
+    storage->takers = g_ptr_array_new_with_free_func((GDestroyNotify)access_free);
     return storage;
 }
 
@@ -77,6 +79,8 @@ Storage *storage_copy(const Storage *storage)
     copy->accesses = copy_accesses(storage->accesses);
     copy->overlaps = copy_accesses(storage->overlaps);
     copy->rivals = copy_accesses(storage->rivals);
+    copy->handed = copy_accesses(storage->handed);
+    copy->takers = copy_accesses(storage->takers);
     return copy;
 }
 
@@ -93,6 +97,8 @@ void storage_free(Storage *storage)
     g_ptr_array_unref(storage->accesses);
     g_ptr_array_unref(storage->overlaps);
     g_ptr_array_unref(storage->rivals);
+    g_ptr_array_unref(storage->handed);
+    g_ptr_array_unref(storage->takers);
     g_free(storage);
 }
 

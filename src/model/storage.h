@@ -75,6 +75,8 @@ struct Storage {
     GPtrArray *accesses; // Access
     GPtrArray *overlaps; // Access: by other paths, which may lead here within one iteration even if the guards hold
     GPtrArray *rivals;   // Access: by other paths, which proof could not keep from it across iterations
+    GPtrArray *handed;   // Access: to blocks that an iteration allocates, and whose address it may leave here
+    GPtrArray *takers;   // Access: by which later iterations may then reach the same bytes
 };
 
 // Takes `stack`, which copies then share.

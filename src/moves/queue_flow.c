@@ -38,9 +38,9 @@ static void weigh_pieces(Flow *flow)
 
 Flow *flow_new(const Site *site, Premises premises)
 {
-    static void (*const phases[])(Flow *) = {queue_pieces,   weigh_pieces, queue_state,  queue_variables,
-                                             queue_terms,    queue_relays, queue_values, queue_copies,
-                                             queue_outcomes, queue_pin,    queue_stages, queue_slot};
+    static void (*const phases[])(Flow *) = {queue_pieces, weigh_pieces, queue_state,  queue_variables, queue_handovers,
+                                             queue_terms,  queue_relays, queue_values, queue_copies,    queue_outcomes,
+                                             queue_pin,    queue_stages, queue_slot};
     Flow *flow = g_new0(Flow, 1);
     flow->site = site;
     flow->premises = premises;

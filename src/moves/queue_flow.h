@@ -203,6 +203,7 @@ bool access_passes(const Access *access, const Node *node);
 void queue_pieces(Flow *flow);
 void queue_state(Flow *flow);
 void queue_variables(Flow *flow);
+void queue_handovers(Flow *flow);
 void queue_terms(Flow *flow);
 void queue_relays(Flow *flow);
 void queue_values(Flow *flow);
@@ -215,6 +216,8 @@ void queue_slot(Flow *flow);
 // The last part of queue_state.
 void queue_aliases(Flow *flow);
 
+// G_MAXUINT if it does not lie in the loop's file.
+guint queue_access_offset(const Flow *flow, const Access *access);
 // Notes the access as a touch, unless the premises rule it out. It may be NULL.
 void queue_touch(Flow *flow, Datum *datum, const Access *access);
 bool queue_is_misplaced(const Flow *flow, const Datum *datum, const Access *access);

@@ -42,8 +42,7 @@ static bool falls_with(const Flow *flow, const Access *guarded, const Access *ac
     return true;
 }
 
-// G_MAXUINT if it does not lie in the loop's file.
-static guint access_offset(const Flow *flow, const Access *access)
+guint queue_access_offset(const Flow *flow, const Access *access)
 {
     if (!access->stack->len)
         return G_MAXUINT;
@@ -54,7 +53,7 @@ static guint access_offset(const Flow *flow, const Access *access)
 // Whether the premises rule the access out, or it happens only on the way to exit().
 static bool is_moot(const Flow *flow, const Access *access)
 {
-    guint offset = access_offset(flow, access);
+    guint offset = queue_access_offset(flow, access);
     if (flow_skips(flow, offset))
         return true;
     if (flow->premises.guarded && !access->ran)
@@ -73,7 +72,7 @@ static bool is_moot(const Flow *flow, const Access *access)
 // An object that lives in registers may be said to change in the header, which does not name it.
 bool queue_is_misplaced(const Flow *flow, const Datum *datum, const Access *access)
 {
-    const Piece *piece = flow_piece_at(flow, access_offset(flow, access));
+    const Piece *piece = flow_piece_at(flow, queue_access_offset(flow, access));
     return datum->variable && datum->variable->scope == SCOPE_LOCAL && !datum->aliased && access->stack->len == 1 &&
            piece && piece->kind == PIECE_ADVANCE && piece->node && piece->node->kind == NODE_UNARY &&
            !node_mentions(piece->node, datum->variable);
@@ -83,7 +82,7 @@ void queue_touch(Flow *flow, Datum *datum, const Access *access)
 {
     if (!access || is_moot(flow, access) || queue_is_misplaced(flow, datum, access))
         return;
-    guint offset = access_offset(flow, access);
+    guint offset = queue_access_offset(flow, access);
     if (flow->init && span_holds(flow->init->span, offset))
         return;
     if (!flow_piece_at(flow, offset))
@@ -301,7 +300,7 @@ static void list_storage(Flow *flow)
 // Jumps in the loop's own text are pieces already; the facts place them in their branch or at its test.
 static void check_departure(Flow *flow, const Access *departure)
 {
-    const Piece *piece = flow_piece_at(flow, access_offset(flow, departure));
+    const Piece *piece = flow_piece_at(flow, queue_access_offset(flow, departure));
     if (is_moot(flow, departure) || flow->site->assumed ||
         (piece && (piece->kind == PIECE_LEAVE || piece->kind == PIECE_EXIT)))
         return;

@@ -96,7 +96,11 @@ static bool is_local(const Flow *flow, const Decl *variable, const GPtrArray *us
         if (piece && piece_in_header(piece) && !parts->len)
             return false;
     }
-    return parts->len || (variable->scope == SCOPE_LOCAL && usage_of(g_ptr_array_index(uses, 0)) == USAGE_KILL);
+    // The facts may know a captured variable only by a path through the closure.
+    const Node *lambda = node_enclosing(flow->site->statement, NODE_LAMBDA);
+    bool captured = lambda && !decl_inside(variable, lambda);
+    return parts->len ||
+           (variable->scope == SCOPE_LOCAL && !captured && usage_of(g_ptr_array_index(uses, 0)) == USAGE_KILL);
 }
 
 static bool is_assigned(const Decl *variable, const GPtrArray *uses)

@@ -213,7 +213,8 @@ Edits *edits_split(Edits *edits, const Node *statement)
     Span span = {statement->span.begin, source_statement_end(statement)};
     for (guint i = 0; i < edits->list->len;) {
         const Edit *edit = edits->list->pdata[i];
-        if (edit->file == statement->file && span_contains(span, edit->span) &&
+        bool follows = edit->span.begin == span.end && edit->rank == RANK_PLAIN; // as a new function follows a body
+        if (edit->file == statement->file && span_contains(span, edit->span) && !follows &&
             (!edit->body || (edit->body != statement && node_inside(edit->body, statement))))
             g_ptr_array_add(inside->list, g_ptr_array_steal_index(edits->list, i));
         else
@@ -258,6 +259,14 @@ static void copy_original(GString *text, const SourceFile *file, Span span)
     g_string_append_len(text, file->text + span.begin, span.end - span.begin);
 }
 
+static bool is_within_line(const GString *text)
+{
+    gsize end = text->len;
+    while (end > 0 && (text->str[end - 1] == ' ' || text->str[end - 1] == '\t'))
+        end--;
+    return end > 0 && text->str[end - 1] != '\n' && !g_str_equal(text->str, "\xef\xbb\xbf");
+}
+
 static GString *edited(const Edits *edits, const SourceFile *file, Span span, const Node *unbraced)
 {
     GString *text = g_string_new(NULL);
@@ -268,6 +277,8 @@ static GString *edited(const Edits *edits, const SourceFile *file, Span span, co
             (unbraced && edit->body == unbraced && edit->rank != RANK_BEFORE))
             continue;
         copy_original(text, file, (Span){copied, edit->span.begin});
+        if (edit->text[0] == '#' && is_within_line(text))
+            g_string_append(text, file->newline);
         g_string_append(text, edit->text);
         copied = edit->span.end;
     }

@@ -135,6 +135,35 @@ static void constant_member(int n)
     printf("%u\n", last.value);
 }
 
+// The store once ran in a parallel stage, after later iterations had moved its block.
+static void grown_block(int n)
+{
+    unsigned *log = NULL, hash = 0;
+    for (int i = 0; i < n; i++) {
+        log = realloc(log, sizeof *log * (i + 1) * 9);
+        log[i] = mix(i);
+    }
+    for (int i = 0; i < n; i++)
+        hash = hash * 31 + log[i];
+    printf("%u\n", hash);
+}
+
+// Likewise, after later iterations had read the node.
+static void filled_after_linking(int n, int flag)
+{
+    struct node { unsigned value; struct node *next; } *head = NULL;
+    unsigned hash = 0;
+    for (int i = 0; i < n; i++) {
+        struct node *made = calloc(1, sizeof *made);
+        if (head && i % 64 == 63 - flag)
+            hash = hash * 31 + head->value;
+        made->next = head;
+        head = made;
+        made->value = mix(i);
+    }
+    printf("%u\n", hash);
+}
+
 int main(int argc, char **argv)
 {
     int n = atoi(argv[1]), flag = atoi(argv[2]);
@@ -148,6 +177,8 @@ int main(int argc, char **argv)
     folded_overlap(n, more);
     locked_twice(n);
     constant_member(n);
+    grown_block(n);
+    filled_after_linking(n, flag);
     for (int i = 0; i < n; i++)
         printf("%u %u %u %u\n", in[i] + more[i], out[i], total, masks[i % 4].low);
     return 0;

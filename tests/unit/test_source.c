@@ -320,6 +320,14 @@ static void test_dormant_openmp(void)
                 "#ifdef ORIGINAL_OPENMP\n  #pragma omp parallel \\\n if (1)\n#endif\n  ; /* _OPENMP */ }\n");
 }
 
+static void test_include_within_line(void)
+{
+    g_auto(Sample) sample = sample_new("a.c", "int b; void f(int a) { while (a) a--; }\n", NULL);
+    g_autoptr(Edits) edits = edits_new();
+    edits_include(edits, loop_at(&sample, "while"), "<stdlib.h>");
+    assert_text(result_of(edits, sample.file), "int b; \n#include <stdlib.h>\nvoid f(int a) { while (a) a--; }\n");
+}
+
 static void test_patch_applies(gconstpointer command)
 {
     g_auto(Sample) sample =
@@ -352,6 +360,7 @@ int main(int argc, char **argv)
     g_test_add_func("/source/spelling", test_spelling);
     g_test_add_func("/source/headers", test_headers);
     g_test_add_func("/source/bound-in-header", test_bound_in_header);
+    g_test_add_func("/source/include-within-line", test_include_within_line);
     g_test_add_func("/source/pragma-operator", test_pragma_operator);
     g_test_add_func("/source/edits-add-braces", test_edits_add_braces);
     g_test_add_func("/source/directive-ends-its-line", test_directive_ends_its_line);
