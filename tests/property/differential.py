@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Puts random programs through instrumentation and every move. Any difference in their output is a fault.
 
-`kernels` are the loop-heavy programs of kernels.py, and `csmith` are csmith's. Seeds take turns at C and C++, gcc and
-clang, -O0 and -O2, and at tracing every loop.
+`kernels` and `calls` are the programs of kernels.py and calls.py, and `csmith` are csmith's. Seeds take turns at C and
+C++, gcc and clang, -O0 and -O2, and at tracing every loop.
 A program with a fault stays in --keep, with the rewritten sources.
 """
 import argparse
@@ -13,7 +13,9 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from kernels import TRACED_INPUT, UNSEEN_INPUTS, write_program
+import calls
+import kernels
+from drawing import TRACED_INPUT, UNSEEN_INPUTS
 
 UNUSABLE = 3
 CSMITH = ["csmith", "--max-funcs", "4", "--no-packed-struct", "--no-volatiles"]
@@ -21,13 +23,17 @@ CSMITH = ["csmith", "--max-funcs", "4", "--no-packed-struct", "--no-volatiles"]
 
 def prepare(options: argparse.Namespace, seed: int, directory: Path) -> list[str]:
     """Writes the program, and returns the arguments for `exercise` that follow the number of plans."""
-    common = ["--threads=3", f"--cc={'clang-19' if seed % 3 == 2 else 'gcc'}", f"--trace-all={seed % 4 < 2}"]
+    common = ["--threads=3", f"--cc={'clang-19' if seed % 3 == 2 else 'gcc'}", f"--trace-all={seed % 4 < 2}",
+              f"--with={options.sequential}"]
     level = "-O2" if seed % 5 == 4 else "-O0"
     if options.generator == "csmith":
         subprocess.run([*CSMITH, "--seed", str(seed), "--output", "main.c"], cwd=directory, check=True)
         return ["--", "main.c", *common, f"--cflags={level} -w -I/usr/include/csmith", "--timeout=1"]
     name = "main.cpp" if seed % 2 else "main.c"
-    (directory / name).write_text(write_program(seed, options.kernels), encoding="utf-8")
+    frame, program = (calls.write_program(seed, options.kernels) if options.generator == "calls"
+                      else kernels.write_program(seed, options.kernels, cxx=seed % 2 == 1))
+    (directory / "frame.h").write_text(frame, encoding="utf-8")
+    (directory / name).write_text(program, encoding="utf-8", newline="\r\n" if seed % 7 == 6 else "\n")
     return [*UNSEEN_INPUTS, "--", name, *common, f"--cflags={level}", f"--args={TRACED_INPUT}"]
 
 
@@ -53,11 +59,12 @@ def try_seed(options: argparse.Namespace, seed: int, tally: Counter[str]) -> Non
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("exercise", type=Path, help="build/release/bin/test_exercise")
-    parser.add_argument("generator", choices=["kernels", "csmith"])
+    parser.add_argument("generator", choices=["kernels", "calls", "csmith"])
     parser.add_argument("--seed", type=int, default=0, help="of the first program")
     parser.add_argument("--programs", type=int, default=1)
     parser.add_argument("--kernels", type=int, default=30, help="in each program")
-    parser.add_argument("--plans", type=int, default=3, help="the most builds of a program under each of four settings")
+    parser.add_argument("--plans", type=int, default=3, help="the most builds of a program under each setting")
+    parser.add_argument("--with", dest="sequential", default="specialize", help="the sequential moves to try")
     parser.add_argument("--expect", default="", help="moves that must have been tried, with commas between")
     parser.add_argument("--keep", type=Path)
     options = parser.parse_args()

@@ -1,8 +1,9 @@
 // exercise PLANS [ARGUMENTS...] -- OPTION...
 //
-// Puts one program, given by the OPTIONs of `heddle tune`, through instrumentation and every alternative of every
-// offer, in at most PLANS builds for each setting. No search stands between a move and its check: each build must print
-// what the original prints, also with the ARGUMENTS, which discovery never sees.
+// Puts one program, given by the OPTIONs of `heddle tune`, through instrumentation, the proposals of the moves that
+// --with names, and every alternative of every offer, in at most PLANS builds for each setting. No search stands
+// between a move and its check: each build must print what the original prints, also with the ARGUMENTS, which
+// discovery never sees.
 //
 // Prints "tried MOVE" for each step that ran and "FAULT: ..." for each difference. Exits 1 if there was one, and 3 if
 // the original is of no use.
@@ -10,11 +11,15 @@
 #include "base/files.h"
 #include "base/strings.h"
 #include "project/workload.h"
+#include "search/probing.h"
 #include "search/workshop.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+// The file of what all generated programs share. Its loops would take most of the turns.
+#define FRAME "frame.h"
 
 enum { STATUS_UNUSABLE = 3, RUN_SECONDS = 30 };
 
@@ -22,10 +27,14 @@ enum { STATUS_UNUSABLE = 3, RUN_SECONDS = 30 };
 typedef struct {
     double iteration_seconds;
     bool races, reproducible;
+    bool cloned; // the loops lie in and around the clones of `specialize`
 } Setting;
 
-static const Setting settings[] = {
-    {1e-3, false, false}, {1e-8, false, false}, {1e-3, false, true}, {1e-3, true, false}};
+static const Setting settings[] = {{.iteration_seconds = 1e-3},
+                                   {.iteration_seconds = 1e-8},
+                                   {.iteration_seconds = 1e-3, .reproducible = true},
+                                   {.iteration_seconds = 1e-3, .races = true},
+                                   {.iteration_seconds = 1e-3, .cloned = true}};
 
 typedef struct {
     Loop *loop;
@@ -42,6 +51,8 @@ typedef struct {
     GHashTable *seen;    // loop, shape and step, as text
     GHashTable *faulty;  // Loop: one fault is enough for each
     GRand *random;
+    Plan *clones; // the first proposal of `specialize`, if it was right
+    bool cloned;  // plans start from it
     guint built, faults;
 } Bench;
 
@@ -132,17 +143,24 @@ static void add_versions(Bench *bench, Loop *loop, const Offer *offer, GPtrArray
     }
 }
 
-static GPtrArray *list_versions(Bench *bench, const Setting *setting)
+static void adopt(Bench *bench, const Setting *setting)
 {
     MoveContext *context = &bench->survey->moves;
+    bench->cloned = setting->cloned;
     context->allow_races = setting->races;
     context->reproducible = setting->reproducible;
     EACH (Loop, loop, context->loops) {
         loop->seconds = setting->iteration_seconds * (double)loop->iterations;
         loop->share = 1;
     }
+}
+
+static GPtrArray *list_versions(Bench *bench)
+{
     GPtrArray *versions = g_ptr_array_new_with_free_func(version_free);
-    EACH (Loop, loop, context->loops) {
+    EACH (Loop, loop, bench->survey->moves.loops) {
+        if (g_str_has_suffix(loop->where.file, FRAME))
+            continue;
         g_autoptr(GPtrArray) offers = survey_offer(bench->survey, loop);
         EACH (const Offer, offer, offers)
             add_versions(bench, loop, offer, versions);
@@ -150,9 +168,9 @@ static GPtrArray *list_versions(Bench *bench, const Setting *setting)
     return versions;
 }
 
-static Plan *plan_of(Version *const *group, guint count)
+static Plan *plan_of(const Bench *bench, Version *const *group, guint count)
 {
-    Plan *plan = plan_new();
+    Plan *plan = bench->cloned ? plan_copy(bench->clones) : plan_new();
     for (guint i = 0; i < count; i++)
         plan_set(plan, loop_plan_copy(group[i]->plan));
     return plan;
@@ -179,7 +197,7 @@ static GPtrArray *take_group(const Bench *bench, GPtrArray *versions)
             g_ptr_array_remove_index(versions, i--);
             continue;
         }
-        g_autoptr(Plan) plan = plan_of((Version *const *)group->pdata, group->len);
+        g_autoptr(Plan) plan = plan_of(bench, (Version *const *)group->pdata, group->len);
         plan_set(plan, loop_plan_copy(((Version *)versions->pdata[i])->plan));
         g_autoptr(GPtrArray) files = moves_render(&bench->survey->moves, plan, NULL);
         if (files)
@@ -227,22 +245,29 @@ static char *try_plan(Bench *bench, Plan *plan, bool races, bool differs)
 
 static void report_fault(Bench *bench, guint build, const Plan *plan, const char *fault)
 {
-    g_autofree char *key = plan_key(plan);
+    g_autoptr(Plan) shown = plan_copy(plan);
+    if (plan->loops->len)
+        g_array_set_size(shown->program, 0);
+    g_autofree char *key = plan_key(shown);
     printf("FAULT: build-%u: %s: %s\n", build, g_strdelimit(key, "\n", ' '), fault);
     bench->faults++;
 }
 
-// A fault is narrowed down by halves.
+// A fault is narrowed down by halves, and then by leaving out the clones.
 static void try_group(Bench *bench, Version *const *group, guint count)
 {
-    g_autofree char *fault = try_plan(bench, plan_of(group, count), group[0]->races, group[0]->differs);
+    g_autofree char *fault = try_plan(bench, plan_of(bench, group, count), group[0]->races, group[0]->differs);
     guint build = bench->built, before = bench->faults;
     if (fault && count > 1) {
         try_group(bench, group, count / 2);
         if (bench->faults == before)
             try_group(bench, group + count / 2, count - count / 2);
+    } else if (fault && bench->cloned) {
+        bench->cloned = false;
+        try_group(bench, group, count);
+        bench->cloned = true;
     }
-    g_autoptr(Plan) plan = plan_of(group, count);
+    g_autoptr(Plan) plan = plan_of(bench, group, count);
     if (fault && bench->faults == before)
         report_fault(bench, build, plan, fault);
     if (fault && count == 1)
@@ -251,7 +276,12 @@ static void try_group(Bench *bench, Version *const *group, guint count)
 
 static void try_loop_moves(Bench *bench, const Setting *setting, guint plans)
 {
-    g_autoptr(GPtrArray) versions = list_versions(bench, setting);
+    if (setting->cloned && !bench->clones)
+        return;
+    if (setting->cloned)
+        g_hash_table_remove_all(bench->seen);
+    adopt(bench, setting);
+    g_autoptr(GPtrArray) versions = list_versions(bench);
     while (versions->len > 0 && plans-- > 0) {
         g_autoptr(GPtrArray) group = take_group(bench, versions);
         if (group->len > 0)
@@ -262,16 +292,65 @@ static void try_loop_moves(Bench *bench, const Setting *setting, guint plans)
     }
 }
 
-static void check_instrumented(Bench *bench)
+// Checks the runs made since the last call. The first is of the build `first`.
+static void check_instrumented(Bench *bench, const char *first)
 {
     EACH (const char, outcome, instrumented) {
         g_autofree char *line = difference(bench->expected->pdata[0], outcome, G_MAXUINT);
-        const char *name = outcome_index == 0 ? "profile" : "trace";
+        const char *name = outcome_index == 0 ? first : "trace";
         printf("tried %s\n", name);
         if (line)
             printf("FAULT: the %s build: %s\n", name, line);
         bench->faults += line != NULL;
     }
+    g_ptr_array_set_size(instrumented, 0);
+}
+
+// Whether the steps are right. A fault is narrowed down by halves.
+static bool try_steps(Bench *bench, const ProgramStep *steps, guint count)
+{
+    g_autoptr(Plan) plan = plan_new();
+    g_array_append_vals(plan->program, steps, count);
+    g_autofree char *fault = try_plan(bench, plan_copy(plan), false, false);
+    guint build = bench->built;
+    if (fault &&
+        (count == 1 || (try_steps(bench, steps, count / 2) && try_steps(bench, steps + count / 2, count - count / 2))))
+        report_fault(bench, build, plan, fault);
+    return !fault;
+}
+
+static void try_proposal(Bench *bench, const Proposal *proposal)
+{
+    const ProgramStep *steps = (const ProgramStep *)proposal->steps->data;
+    if (try_steps(bench, steps, proposal->steps->len) && !bench->clones && g_str_equal(proposal->move, "specialize")) {
+        bench->clones = plan_new();
+        g_array_append_vals(bench->clones->program, steps, proposal->steps->len);
+    }
+    for (guint i = 0; i < proposal->steps->len; i++)
+        printf("tried %s\n", proposal->move);
+}
+
+static bool try_sequential_moves(Bench *bench, const Options *options, guint plans, GError **error)
+{
+    g_autoptr(SequentialMoves) moves = sequential_moves_new(options->with, options->directory, error);
+    if (!moves || !sequential_names(moves)->len)
+        return moves != NULL;
+    adopt(bench, &settings[0]);
+    g_autoptr(Readings) readings = probing_measure(bench->survey, PROBE_ALL, error);
+    if (!readings)
+        return false;
+    check_instrumented(bench, "probes");
+    // In so short a run, whatever happens at all happens often enough to be worth a move.
+    readings->seconds = 1e-9;
+    BuildFacts facts = probing_build_facts(bench->survey);
+    g_autoptr(Plan) unchanged = plan_new();
+    Situation situation = {&bench->survey->moves, &facts, readings, unchanged};
+    EACH (const char, name, sequential_names(moves)) {
+        g_autoptr(GPtrArray) proposals = sequential_propose(moves, name, &situation, NULL);
+        for (guint i = 0; i < MIN(proposals->len, plans); i++)
+            try_proposal(bench, proposals->pdata[i]);
+    }
+    return true;
 }
 
 static int exercise(const Options *options, const char *const *unseen, guint plans, GError **error)
@@ -293,10 +372,13 @@ static int exercise(const Options *options, const char *const *unseen, guint pla
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GRand) random = g_rand_new_with_seed(survey->moves.loops->len);
     g_autoptr(GHashTable) faulty = g_hash_table_new(NULL, NULL);
-    Bench bench = {survey, workshop, inputs, expected, seen, faulty, random, 0, 0};
-    check_instrumented(&bench);
+    Bench bench = {survey, workshop, inputs, expected, seen, faulty, random, NULL, false, 0, 0};
+    check_instrumented(&bench, "profile");
+    if (!try_sequential_moves(&bench, options, plans, error))
+        return EXIT_FAILURE;
     for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
         try_loop_moves(&bench, &settings[i], plans);
+    g_clear_pointer(&bench.clones, plan_free);
     return bench.faults ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
@@ -326,6 +408,8 @@ int main(int argc, char **argv)
     instrumented = strings_new();
     g_autoptr(GError) error = NULL;
     g_autoptr(Options) options = options_parse(FOR_TUNE, rest, &error);
+    if (options)
+        options->all = true;
     guint plans = (guint)g_ascii_strtoull(argv[1], NULL, 10);
     int status = options ? exercise(options, words + 2, plans, &error) : EXIT_FAILURE;
     if (error)
