@@ -3,24 +3,24 @@
 
 enum {
     DEFAULT_BUDGET = 8000000,
-    CHEAP_COMPARISON = 4, // pairs of pieces; below this the cache would cost more than it saves
+    CHEAP_COMPARISON = 4, // pairs of stretches; below this the cache would cost more than it saves
 };
 
 typedef struct {
     const Target *target;
     gint64 bytes;
-} Piece;
+} Stretch;
 
 struct View {
     guint id;
     bool anywhere, has_unknown, has_escaped;
-    GArray *pieces; // Piece, by object
+    GArray *stretches; // Stretch, by object
 };
 
 static void view_free(gpointer data)
 {
     View *view = data;
-    g_array_unref(view->pieces);
+    g_array_unref(view->stretches);
     g_free(view);
 }
 
@@ -171,25 +171,25 @@ guint pointsto_class(PointsTo *pt, LLVMValueRef pointer)
     return query_set(pt, pointer)->id;
 }
 
-static Area piece_area(const Piece *piece)
+static Area stretch_area(const Stretch *stretch)
 {
-    return (Area){piece->target->place, piece->bytes};
+    return (Area){stretch->target->place, stretch->bytes};
 }
 
-// Adds a piece of `bytes` bytes for every pointer that the pieces hold, and so on.
-static void add_owned(GArray *pieces, gint64 bytes)
+// Adds a stretch of `bytes` bytes for every pointer that the stretches hold, and so on.
+static void add_owned(GArray *stretches, gint64 bytes)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < pieces->len; i++) {
-        Piece piece = g_array_index(pieces, Piece, i);
-        Area area = piece_area(&piece);
-        EACH (Cell, cell, piece.target->object->cells) {
+    for (guint i = 0; i < stretches->len; i++) {
+        Stretch stretch = g_array_index(stretches, Stretch, i);
+        Area area = stretch_area(&stretch);
+        EACH (Cell, cell, stretch.target->object->cells) {
             if (!areas_overlap(&area, &cell->area))
                 continue;
             EACH (Target, target, cell->held->targets) {
-                Piece owned = {target, bytes};
+                Stretch owned = {target, bytes};
                 if (target->object->kind != OBJECT_DISTANCE && g_hash_table_add(seen, target))
-                    g_array_append_val(pieces, owned);
+                    g_array_append_val(stretches, owned);
             }
         }
     }
@@ -201,36 +201,36 @@ const View *query_view(PointsTo *pt, TargetSet *set, guint64 bytes)
     if (view)
         return view;
     view = g_new(View, 1);
-    *view = (View){.id = pt->views++, .anywhere = !set->id, .pieces = g_array_new(false, false, sizeof(Piece))};
+    *view = (View){.id = pt->views++, .anywhere = !set->id, .stretches = g_array_new(false, false, sizeof(Stretch))};
     g_hash_table_insert(set->views, GSIZE_TO_POINTER(bytes), view);
 
     gint64 length = (gint64)MIN(bytes & ~(POINTSTO_OWNED | POINTSTO_LINKED), (guint64)PLACE_ENDLESS);
     EACH (Target, target, set->targets) {
-        Piece piece = {target, length};
-        g_array_append_val(view->pieces, piece);
+        Stretch stretch = {target, length};
+        g_array_append_val(view->stretches, stretch);
     }
     if (bytes & POINTSTO_OWNED) {
-        add_owned(view->pieces, bytes & POINTSTO_LINKED ? length : 0);
-        g_array_sort(view->pieces, compare_targets);
+        add_owned(view->stretches, bytes & POINTSTO_LINKED ? length : 0);
+        g_array_sort(view->stretches, compare_targets);
     }
-    for (guint i = 0; i < view->pieces->len; i++) {
-        const Object *object = g_array_index(view->pieces, Piece, i).target->object;
+    for (guint i = 0; i < view->stretches->len; i++) {
+        const Object *object = g_array_index(view->stretches, Stretch, i).target->object;
         view->has_unknown |= object->kind == OBJECT_UNKNOWN;
         view->has_escaped |= object->escaped;
     }
     return view;
 }
 
-static bool pieces_meet(const GArray *left, const GArray *right, bool by_object)
+static bool stretches_meet(const GArray *left, const GArray *right, bool by_object)
 {
     guint first = 0;
     for (guint i = 0; i < left->len; i++) {
-        const Piece *a = &g_array_index(left, Piece, i);
+        const Stretch *a = &g_array_index(left, Stretch, i);
         const Object *object = a->target->object;
-        while (first < right->len && g_array_index(right, Piece, first).target->object->id < object->id)
+        while (first < right->len && g_array_index(right, Stretch, first).target->object->id < object->id)
             first++;
-        for (guint j = first; j < right->len && g_array_index(right, Piece, j).target->object == object; j++) {
-            Area x = piece_area(a), y = piece_area(&g_array_index(right, Piece, j));
+        for (guint j = first; j < right->len && g_array_index(right, Stretch, j).target->object == object; j++) {
+            Area x = stretch_area(a), y = stretch_area(&g_array_index(right, Stretch, j));
             if (by_object || areas_overlap(&x, &y))
                 return true;
         }
@@ -247,13 +247,13 @@ bool query_views_overlap(PointsTo *pt, const View *a, const View *b)
 {
     if (meet_out_of_sight(a, b))
         return true;
-    if ((guint64)a->pieces->len * b->pieces->len <= CHEAP_COMPARISON)
-        return pieces_meet(a->pieces, b->pieces, false);
+    if ((guint64)a->stretches->len * b->stretches->len <= CHEAP_COMPARISON)
+        return stretches_meet(a->stretches, b->stretches, false);
     // Numbering the pairs along diagonals keeps the keys small and their hashes distinct.
     gint64 high = MAX(a->id, b->id), key = high * (high + 1) / 2 + MIN(a->id, b->id);
     gpointer known;
     if (!g_hash_table_lookup_extended(pt->overlaps, &key, NULL, &known)) {
-        known = GINT_TO_POINTER(pieces_meet(a->pieces, b->pieces, false));
+        known = GINT_TO_POINTER(stretches_meet(a->stretches, b->stretches, false));
         g_hash_table_insert(pt->overlaps, g_memdup2(&key, sizeof key), known);
     }
     return known != NULL;
@@ -273,7 +273,7 @@ bool pointsto_may_overlap(PointsTo *pt, LLVMValueRef a, guint64 a_bytes, LLVMVal
 bool pointsto_may_share_object(PointsTo *pt, LLVMValueRef a, LLVMValueRef b)
 {
     const View *left = view_of(pt, a, 0), *right = view_of(pt, b, 0);
-    return meet_out_of_sight(left, right) || pieces_meet(left->pieces, right->pieces, true);
+    return meet_out_of_sight(left, right) || stretches_meet(left->stretches, right->stretches, true);
 }
 
 static const GPtrArray *known_callees(const PointsTo *pt, GHashTable *table, LLVMValueRef call)

@@ -8,7 +8,7 @@ typedef struct {
     Region *region;
     const char *copies;  // the struct heddle_copies
     const char *number;  // of the copy at hand
-    const char *room;    // where its next piece goes
+    const char *room;    // where its next portion goes
     const char *last;    // the number of the copy that ran the last iteration; NULL if nothing needs it
     bool per_chunk;      // one copy for each chunk of iterations, not for each thread
     bool may_share;      // without room for copies, threads update the originals atomically

@@ -10,19 +10,19 @@
 
 #include "moves/origin.h"
 
-// What becomes of the copies of a piece after the loop.
+// What becomes of the copies of a portion after the loop.
 typedef enum {
-    FATE_NONE,    // it only leads to other pieces, or its copies are thrown away
+    FATE_NONE,    // it only leads to other portions, or its copies are thrown away
     FATE_REDUCE,  // combined by the storage's operator
     FATE_FOLLOW,  // taken from the copy whose minimum or maximum won
     FATE_LAST,    // taken from the copy that ran the last iteration
     FATE_CHANGED, // one iteration owns each element: taken from the copy that changed it
 } Fate;
 
-typedef struct Piece Piece;
-struct Piece {
-    Piece *parent;       // NULL for the variable itself
-    GPtrArray *children; // Piece
+typedef struct Portion Portion;
+struct Portion {
+    Portion *parent;     // NULL for the variable itself
+    GPtrArray *children; // Portion
     PathStep step;       // from the parent
     const char *extent;  // of an indexed pointer step; borrowed, may be NULL
     Decl *field;         // of a field step; NULL if it was not found
@@ -33,7 +33,7 @@ struct Piece {
 
 typedef struct {
     Origin origin;
-    Piece *root;
+    Portion *root;
     bool pointer; // the variable is a pointer that the loop leaves alone, so it needs no room of its own
     bool mixed;   // some copies also hold data that the loop only reads
 } StandIn;
@@ -45,11 +45,11 @@ StandIn *stand_in_new(const Site *site, const GPtrArray *chosen, bool adopt, cha
 void stand_in_free(StandIn *stand_in);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(StandIn, stand_in_free)
 
-// `piece` and all below it, parents first. The array borrows them.
-GPtrArray *piece_descendants(Piece *piece);
+// `portion` and all below it, parents first. The array borrows them.
+GPtrArray *portion_descendants(Portion *portion);
 // Whether the step into it selects one of several elements.
-bool piece_is_element(const Piece *piece);
-// The only piece inside this one, if this one is nothing but an array of those or the piece itself; else NULL.
-const Piece *piece_uniform_leaf(const Piece *piece);
+bool portion_is_element(const Portion *portion);
+// The only portion inside this one, if this one is nothing but an array of those or the portion itself; else NULL.
+const Portion *portion_uniform_leaf(const Portion *portion);
 // Whether a container above it copies it, so that it needs no constructing of its own.
-bool piece_inside_constructed(const Piece *piece);
+bool portion_inside_constructed(const Portion *portion);
