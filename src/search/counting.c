@@ -4,10 +4,7 @@
 #include "base/strings.h"
 #include "discover/instrumented.h"
 #include "model/distillation.h"
-
-// A run may take this many times the original's time, and these seconds more.
-#define SLOWDOWN 10
-#define SPARE_SECONDS 5
+#include "search/training.h"
 
 bool counting_is_due(const Survey *survey, const Plan *plan)
 {
@@ -24,19 +21,11 @@ bool counting_run(Survey *survey, const Plan *plan, const Build *build, GError *
     if (!directory)
         return false;
     g_autofree char *path = g_build_filename(directory, "counts", NULL), *text = NULL;
-    g_autoptr(GPtrArray) environment = strings_new();
-    strings_add_all(environment, reference_environment(survey->reference));
-    // A fixed strip keeps a busy machine from making the loop back off.
-    strings_add_all(environment, ARGV("HEDDLE_STRIP=64", "OMP_NUM_THREADS=2"));
-    g_ptr_array_add(environment, g_strconcat(DISTILLATION_LOG "=", path, NULL));
-    EACH (const Workload, workload, project_workloads(survey->project)) {
-        g_autoptr(Stage) stage = stage_new(survey->project, build, workload, error);
-        if (!stage)
-            return false;
-        Process process = stage_process(stage);
-        process.environment = strings_vector(environment);
-        process.timeout = SPARE_SECONDS + SLOWDOWN * reference_seconds(survey->reference, workload_index);
-        g_autoptr(ProcessResult) result = stage_run(stage, &process, error);
+    g_autofree char *log = g_strconcat(DISTILLATION_LOG "=", path, NULL);
+    for (guint i = 0; i < project_workloads(survey->project)->len; i++) {
+        // A fixed strip keeps a busy machine from making the loop back off.
+        g_autoptr(ProcessResult) result =
+            training_run_workload(survey, build, i, ARGV("HEDDLE_STRIP=64", "OMP_NUM_THREADS=2", log), error);
         if (!result)
             return false;
     }

@@ -11,19 +11,26 @@
 #define SLOWDOWN 20
 #define SPARE_SECONDS 5
 
-bool training_run(const Survey *survey, const Build *build, const char *setting, GError **error)
+ProcessResult *training_run_workload(const Survey *survey, const Build *build, guint index, const char *const *settings,
+                                     GError **error)
 {
+    g_autoptr(Stage) stage = stage_new(survey->project, build, project_workloads(survey->project)->pdata[index], error);
+    if (!stage)
+        return NULL;
     g_autoptr(GPtrArray) environment = strings_new();
     strings_add_all(environment, reference_environment(survey->reference));
-    strings_add_all(environment, ARGV("OMP_NUM_THREADS=1", setting));
+    strings_add_all(environment, settings);
+    Process process = stage_process(stage);
+    process.environment = strings_vector(environment);
+    process.timeout = SPARE_SECONDS + SLOWDOWN * reference_seconds(survey->reference, index);
+    return stage_run(stage, &process, error);
+}
+
+bool training_run(const Survey *survey, const Build *build, const char *setting, GError **error)
+{
     EACH (const Workload, workload, project_workloads(survey->project)) {
-        g_autoptr(Stage) stage = stage_new(survey->project, build, workload, error);
-        if (!stage)
-            return false;
-        Process process = stage_process(stage);
-        process.environment = strings_vector(environment);
-        process.timeout = SPARE_SECONDS + SLOWDOWN * reference_seconds(survey->reference, workload_index);
-        g_autoptr(ProcessResult) result = stage_run(stage, &process, error);
+        g_autoptr(ProcessResult) result =
+            training_run_workload(survey, build, workload_index, ARGV("OMP_NUM_THREADS=1", setting), error);
         if (!result)
             return false;
         if (result->end != PROCESS_EXITED) {

@@ -3,6 +3,10 @@
 
 #include "search/survey.h"
 
+// `settings` are "NAME=value", for the environment.
+ProcessResult *training_run_workload(const Survey *survey, const Build *build, guint index, const char *const *settings,
+                                     GError **error);
+
 // Runs each workload once on one thread, with one more "NAME=value" in the environment if `setting` is not NULL.
 // Fails if a run crashes or hangs.
 bool training_run(const Survey *survey, const Build *build, const char *setting, GError **error);
