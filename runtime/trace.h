@@ -67,6 +67,7 @@ typedef enum {
     FACT_LIVE_OUT_EARLY, //
     FACT_TARGET,         // `source` is a function's number, or 0 for an unknown one
     FACT_EDGE,           // `sink` is an edge's number
+    FACT_REACHED,        // likewise, for an edge that was taken inside any loop or none
     FACT_INVOCATIONS,    //
     FACT_ITERATIONS,     //
     FACT_TOO_DEEP,       // the loop ran inside too many others to be traced

@@ -223,4 +223,8 @@ void heddle_trace_harvest_loops(void)
         pop_level(0);
     for (uint32_t i = 1; i < context_count; i++)
         harvest_context(contexts[i]);
+    for (uint32_t i = 0; i < context_count; i++)
+        for (uint32_t edge = 0; edge < heddle_trace_settings.edge_count; edge++)
+            if (contexts[i]->edges[edge])
+                heddle_trace_fact(FACT_REACHED, 0, 0, edge)->count = 1;
 }

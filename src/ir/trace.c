@@ -30,11 +30,13 @@ struct TraceCoverage {
     GHashTable *targets;     // set of Pair: a call, and a function or NULL
     GHashTable *tallies;     // instruction -> Tally
     GHashTable *dependences; // Pair -> Found
+    GHashTable *reached;     // the Trace's
 };
 
 struct Trace {
     GPtrArray *loops; // LoopTrace
     GHashTable *by_loop;
+    GHashTable *reached; // set of blocks
 };
 
 static guint pair_hash(gconstpointer data)
@@ -54,7 +56,7 @@ static Pair *pair_new(gconstpointer first, gconstpointer second, guint kind)
     return g_memdup2(&(Pair){first, second, kind}, sizeof(Pair));
 }
 
-static LoopTrace *loop_trace_new(const CfgLoop *loop)
+static LoopTrace *loop_trace_new(const CfgLoop *loop, GHashTable *reached)
 {
     LoopTrace *trace = g_new0(LoopTrace, 1);
     trace->loop = loop;
@@ -67,6 +69,7 @@ static LoopTrace *loop_trace_new(const CfgLoop *loop)
         .targets = g_hash_table_new_full(pair_hash, pair_equal, g_free, NULL),
         .tallies = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .dependences = g_hash_table_new_full(pair_hash, pair_equal, g_free, g_free),
+        .reached = reached,
     };
     return trace;
 }
@@ -90,8 +93,9 @@ Trace *trace_new(const GPtrArray *loops)
     Trace *trace = g_new0(Trace, 1);
     trace->loops = g_ptr_array_new_with_free_func(loop_trace_free);
     trace->by_loop = g_hash_table_new(NULL, NULL);
+    trace->reached = g_hash_table_new(NULL, NULL);
     EACH (CfgLoop, loop, loops) {
-        LoopTrace *added = loop_trace_new(loop);
+        LoopTrace *added = loop_trace_new(loop, trace->reached);
         g_ptr_array_add(trace->loops, added);
         g_hash_table_insert(trace->by_loop, loop, added);
     }
@@ -104,6 +108,7 @@ void trace_free(Trace *trace)
         return;
     g_ptr_array_unref(trace->loops);
     g_hash_table_unref(trace->by_loop);
+    g_hash_table_unref(trace->reached);
     g_free(trace);
 }
 
@@ -125,7 +130,8 @@ static bool is_sound(const TraceProgram *program, const TraceFact *fact)
     case FACT_OUTPUT:
     case FACT_OVERWRITE: return is_site(program, fact->source) && is_site(program, fact->sink);
     case FACT_TARGET: return is_site(program, fact->sink) && fact->source <= program->targets->len;
-    case FACT_EDGE: return fact->sink < program->edges->len;
+    case FACT_EDGE:
+    case FACT_REACHED: return fact->sink < program->edges->len;
     case FACT_INVOCATIONS:
     case FACT_ITERATIONS:
     case FACT_TOO_DEEP:
@@ -232,6 +238,7 @@ static void add_fact(LoopTrace *loop, const TraceProgram *program, const TraceFa
     case FACT_EDGE: add_edge(loop, g_array_index(program->edges, TraceEdge, fact->sink)); break;
     case FACT_INVOCATIONS: loop->invocations += fact->count; break;
     case FACT_ITERATIONS: loop->iterations += fact->count; break;
+    case FACT_REACHED:
     case FACT_TOO_DEEP:
     case FACT_THINNED:
     case FACT_END: break;
@@ -249,15 +256,17 @@ static TraceOutcome add_record(Trace *trace, const TraceProgram *program, GBytes
         sound = is_sound(program, &facts[i]);
     if (!sound)
         return (TraceOutcome){.end = TRACE_END_FAILED};
+    const TraceFact *last = &facts[count - 1];
     bool too_deep = false;
-    for (const TraceFact *fact = facts; fact < facts + count - 1; fact++) {
+    for (const TraceFact *fact = facts; fact < last; fact++) {
+        if (fact->kind == FACT_REACHED && fact->count && last->sink <= TRACE_END_THINNED)
+            g_hash_table_add(trace->reached, g_array_index(program->edges, TraceEdge, fact->sink).to);
         too_deep |= fact->kind == FACT_TOO_DEEP;
         if (fact->kind == FACT_TOO_DEEP || fact->kind == FACT_THINNED)
             g_hash_table_add(missed, trace->loops->pdata[fact->loop]);
         if (fact->count)
             add_fact(trace->loops->pdata[fact->loop], program, fact);
     }
-    const TraceFact *last = &facts[count - 1];
     return (TraceOutcome){(TraceEnd)last->sink, last->distance, last->count, too_deep};
 }
 
@@ -359,6 +368,11 @@ bool trace_ran_block(const LoopTrace *loop, LLVMBasicBlockRef block)
 bool trace_took_edge(const LoopTrace *loop, LLVMBasicBlockRef from, LLVMBasicBlockRef to)
 {
     return g_hash_table_contains(loop->coverage->edges, &(Pair){from, to, 0});
+}
+
+bool trace_reached(const LoopTrace *loop, LLVMValueRef instruction)
+{
+    return g_hash_table_contains(loop->coverage->reached, LLVMGetInstructionParent(instruction));
 }
 
 static int function_compare(gconstpointer a, gconstpointer b)

@@ -54,6 +54,8 @@ const TraceAccess *trace_access(const LoopTrace *loop, LLVMValueRef instruction)
 // but not the blocks that they lead to.
 bool trace_ran_block(const LoopTrace *loop, LLVMBasicBlockRef block);
 bool trace_took_edge(const LoopTrace *loop, LLVMBasicBlockRef from, LLVMBasicBlockRef to);
+// Whether a watched instruction, or a call of a function with a body, ran anywhere in a run that was traced in full.
+bool trace_reached(const LoopTrace *loop, LLVMValueRef instruction);
 // The functions (LLVMValueRef) that an indirect call reached, with or without a body. `*unknown` is set if it also
 // reached one that the module does not name.
 GPtrArray *trace_call_targets(const LoopTrace *loop, LLVMValueRef call, bool *unknown);

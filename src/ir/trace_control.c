@@ -236,6 +236,9 @@ static void probe_arrival(const Work *work, const CfgBlock *block, bool reached)
     bool wanted = reached || loops_around(work, block, block);
     EACH (CfgBlock, from, block->predecessors)
         wanted = wanted || loops_around(work, from, from);
+    EACH_INSTRUCTION (instruction, block->llvm)
+        wanted = wanted || g_hash_table_contains(work->watched, instruction) ||
+                 (ir_callee(instruction) && !LLVMIsDeclaration(ir_callee(instruction)));
     if (!wanted)
         return;
     LLVMValueRef number = arrival_edge(work, block);

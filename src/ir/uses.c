@@ -10,9 +10,9 @@ typedef struct {
     const Walk *walk;
     const Group *group;
     Touch touch;
-    bool spare_own_scratch; // a loop that fills the storage itself does not read what this loop left
-    GHashTable *refilling;  // a CfgLoop to whether it may write what `touch` does
-    GHashTable *found;      // collects readers instead of stopping at the first; may be NULL
+    const LoopTrace *witness; // if set, code that refills the storage is spared, once this has seen it run
+    GHashTable *refilling;    // a CfgLoop to whether it may write what `touch` does
+    GHashTable *found;        // collects readers instead of stopping at the first; may be NULL
     bool any;
 } Readers;
 
@@ -68,10 +68,28 @@ static bool refills(const Readers *readers, LLVMValueRef reader)
     return false;
 }
 
+// The trace speaks only for code that ran, and for a function only if each call of it did.
+static bool was_tried(const Readers *readers, LLVMValueRef reader)
+{
+    g_autoptr(GPtrArray) functions = g_ptr_array_new();
+    g_ptr_array_add(functions, ir_function_of(reader));
+    EACH (Value, function, functions) {
+        EACH_USE (use, function) {
+            LLVMValueRef call = LLVMGetUser(use);
+            if (ir_callee(call) != function || is_own(readers->walk, call))
+                continue;
+            if (!trace_reached(readers->witness, call))
+                return false;
+            list_add_once(functions, ir_function_of(call));
+        }
+    }
+    return trace_reached(readers->witness, reader);
+}
+
 static bool reads_later(LLVMValueRef reader, void *data)
 {
     Readers *readers = data;
-    if (is_own(readers->walk, reader) || (readers->spare_own_scratch && refills(readers, reader)))
+    if (is_own(readers->walk, reader) || (readers->witness && refills(readers, reader) && was_tried(readers, reader)))
         return false;
     readers->any = true;
     if (readers->found)
@@ -138,7 +156,7 @@ static bool is_live_out(const Conclusion *conclusion, const Group *group)
             return true;
     }
     bool spare = conclusion->trace && conclusion->trace->complete && !group->op && !group->leader;
-    return any_access(&(Readers){.walk = conclusion->walk, .group = group, .spare_own_scratch = spare},
+    return any_access(&(Readers){.walk = conclusion->walk, .group = group, .witness = spare ? conclusion->trace : NULL},
                       pointsto_may_be_read, reads_later);
 }
 

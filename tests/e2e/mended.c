@@ -164,6 +164,38 @@ static void filled_after_linking(int n, int flag)
     printf("%u\n", hash);
 }
 
+// What the scratch held at the end was once lost to a loop that also writes it, but that no trace ran.
+static void scratch_updated_later(int n, int flag)
+{
+    unsigned *row = calloc(8, sizeof *row);
+    for (int i = 0; i < n; i++) {
+        for (int k = 0; k < 8; k++)
+            row[k] = mix(i + k);
+        out[i] = row[i % 8];
+    }
+    for (int k = 1; flag && k < 8; k++)
+        printf("%u\n", row[k] += row[k - 1]);
+}
+
+static unsigned folded(const unsigned *row, int count)
+{
+    unsigned hash = count > 1 ? folded(row, count - 1) : 0;
+    return mix(hash) ^ row[count - 1];
+}
+
+// Likewise to a call of the function that reads it in the loop.
+static void scratch_passed_later(int n, int flag)
+{
+    unsigned *row = calloc(8, sizeof *row);
+    for (int i = 0; i < n; i++) {
+        for (int k = 0; k < 8; k++)
+            row[k] = mix(i + k);
+        more[i] += folded(row, 8);
+    }
+    if (flag)
+        printf("%u\n", folded(row, 8));
+}
+
 int main(int argc, char **argv)
 {
     int n = atoi(argv[1]), flag = atoi(argv[2]);
@@ -179,6 +211,8 @@ int main(int argc, char **argv)
     constant_member(n);
     grown_block(n);
     filled_after_linking(n, flag);
+    scratch_updated_later(n, flag);
+    scratch_passed_later(n, flag);
     for (int i = 0; i < n; i++)
         printf("%u %u %u %u\n", in[i] + more[i], out[i], total, masks[i % 4].low);
     return 0;
