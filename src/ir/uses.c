@@ -146,7 +146,7 @@ static bool steers(LLVMValueRef reader, void *data G_GNUC_UNUSED)
     return false;
 }
 
-static bool is_live_out(const Conclusion *conclusion, const Group *group)
+static bool is_live_out(const Conclusion *conclusion, const Group *group, const Storage *storage)
 {
     EACH (Effect, effect, group->effects) {
         // A copy both reads and writes, and what it leaves is about its destination.
@@ -155,7 +155,9 @@ static bool is_live_out(const Conclusion *conclusion, const Group *group)
         if (access && access->live_out)
             return true;
     }
-    bool spare = conclusion->trace && conclusion->trace->complete && !group->op && !group->leader;
+    // Another input may skip or shorten a later refill, so the last values are kept wherever one copy does that.
+    bool spare = conclusion->trace && conclusion->trace->complete && !group->op && !group->leader &&
+                 (storage->in_callee || !storage->always_written);
     return any_access(&(Readers){.walk = conclusion->walk, .group = group, .witness = spare ? conclusion->trace : NULL},
                       pointsto_may_be_read, reads_later);
 }
@@ -248,8 +250,8 @@ static void find_arrays(const Walk *walk, const Group *group, GPtrArray *arrays)
 
 void uses_describe(Conclusion *conclusion, const Group *group, Storage *storage)
 {
-    storage->live_out = is_live_out(conclusion, group);
     storage->in_callee = storage_named_in_callee(storage);
+    storage->live_out = is_live_out(conclusion, group, storage);
     storage->extent = find_extent(conclusion, group);
     find_arrays(conclusion->walk, group, storage->arrays);
     if (storage->role == ROLE_REDUCTION)

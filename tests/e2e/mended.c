@@ -196,6 +196,37 @@ static void scratch_passed_later(int n, int flag)
         printf("%u\n", folded(row, 8));
 }
 
+// Likewise to a loop that refilled it on every traced input.
+static void scratch_refilled_later(int n, int flag)
+{
+    unsigned *row = calloc(8, sizeof *row);
+    for (int i = 0; i < n; i++) {
+        for (int k = 0; k < 8; k++)
+            row[k] = mix(i + k);
+        out[i] += row[i % 8];
+    }
+    for (int round = 0; round < 3; round++) {
+        for (int k = 0; k < 8 - flag; k++)
+            row[k] = round;
+        printf("%u\n", row[7]);
+    }
+}
+
+// A write through a table was once taken to fill all of the range that it stays in.
+static void scattered_refill(int n, int flag)
+{
+    unsigned *row = calloc(8, sizeof *row);
+    int place[8];
+    for (int k = 0; k < 8; k++)
+        place[k] = flag ? k / 2 : 7 - k;
+    for (int i = 0; i < n; i++) {
+        for (int k = 0; k < 8; k++)
+            row[(place[k] + i) % 8] = mix(i + k);
+        for (int k = 0; k < 8; k++)
+            out[i] += row[k];
+    }
+}
+
 int main(int argc, char **argv)
 {
     int n = atoi(argv[1]), flag = atoi(argv[2]);
@@ -213,6 +244,8 @@ int main(int argc, char **argv)
     filled_after_linking(n, flag);
     scratch_updated_later(n, flag);
     scratch_passed_later(n, flag);
+    scattered_refill(n, flag);
+    scratch_refilled_later(n, flag);
     for (int i = 0; i < n; i++)
         printf("%u %u %u %u\n", in[i] + more[i], out[i], total, masks[i % 4].low);
     return 0;
