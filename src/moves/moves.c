@@ -34,11 +34,25 @@ static bool sees_same_state(const Site *site)
     return !variable || site->assumed;
 }
 
+// A directive there would bind to the new team, or lose its own.
+static bool calls_no_openmp(const Site *site)
+{
+    EACH (Frame, callee, site->loop->callees) {
+        const Node *function = sources_function(site->context->sources, callee->where);
+        if (function && openmp_stands_in(function)) {
+            site_refuse(site, NULL, NULL, "the loop is left as it is, because it calls `%s`, which uses OpenMP already",
+                        callee->function);
+            return false;
+        }
+    }
+    return true;
+}
+
 static void offer_shape(const Move *shape, const Site *site, GPtrArray *offers)
 {
     guint before = offers->len;
     shape->offer(site, offers);
-    if (offers->len > before && !shape->shares_thread_locals && !sees_same_state(site))
+    if (offers->len > before && (!calls_no_openmp(site) || (!shape->shares_thread_locals && !sees_same_state(site))))
         g_ptr_array_set_size(offers, (gint)before);
 }
 

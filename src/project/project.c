@@ -291,10 +291,19 @@ static char *absolute_if_present(const char *flag G_GNUC_UNUSED, const char *pat
     return g_strdup(g_file_test(absolute, G_FILE_TEST_EXISTS) ? absolute : path);
 }
 
+static bool has_openmp(const Unit *unit)
+{
+    g_autoptr(GPtrArray) found = strings_new();
+    flags_add_with(found, unit->flags, FLAG_OPENMP);
+    return found->len > 0;
+}
+
 GStrv project_parse_arguments(const Unit *unit)
 {
     GPtrArray *arguments = strings_new();
     flags_add_for_clang(arguments, unit);
+    if (has_openmp(unit))
+        strings_add(arguments, "-fopenmp");
     flags_map_paths(arguments, absolute_if_present, unit->directory);
     // -O2 defines the same macros as for the bitcode.
     strings_add_all(arguments, ARGV("-O2", "-resource-dir", HEDDLE_CLANG_RESOURCES));
@@ -304,11 +313,8 @@ GStrv project_parse_arguments(const Unit *unit)
 static guint count_openmp_units(const Project *project)
 {
     guint count = 0;
-    EACH (const Unit, unit, project->units) {
-        g_autoptr(GPtrArray) found = strings_new();
-        flags_add_with(found, unit->flags, FLAG_OPENMP);
-        count += found->len > 0;
-    }
+    EACH (const Unit, unit, project->units)
+        count += has_openmp(unit);
     return count;
 }
 

@@ -9,6 +9,7 @@
 #include "project/workload.h"
 #include "search/adviser.h"
 #include "search/forcing.h"
+#include "source/openmp.h"
 #include "trial/thread_time.h"
 
 Budget tuning_budget(const Survey *survey, double start)
@@ -45,14 +46,30 @@ static void describe_run(const Survey *survey, const Budget *budget, Result *res
         g_ptr_array_add(result->notes, g_strdup(note));
 }
 
+// They may be those of an earlier patch, whose gain the user expects to keep.
+static void note_dormant_openmp(const Survey *survey, Result *result)
+{
+    g_autoptr(GArray) places = openmp_dormant_places(survey->moves.sources);
+    if (!places->len)
+        return;
+    Location first = g_array_index(places, Location, 0);
+    g_ptr_array_add(
+        result->notes,
+        g_strdup_printf("the patch keeps off the OpenMP that your build ignores, from %s:%u on; to use that too, "
+                        "add -fopenmp to your build and tune again",
+                        first.file, first.line));
+}
+
 static bool describe_patch(Tuning *tuning, GError **error)
 {
     Result *result = tuning->result;
     const GPtrArray *files = workshop_files(tuning->workshop, result->winner);
     EACH (const EditedFile, file, files)
         result_add_file(result, file->name, file->before, file->after);
-    if (result->winner->plan->loops->len)
+    if (result->winner->plan->loops->len) {
         result->build_advice = project_build_advice(tuning->survey->project);
+        note_dormant_openmp(tuning->survey, result);
+    }
     const Options *options = project_options(tuning->survey->project);
     g_autofree char *out = g_canonicalize_filename(options->out, options->directory);
     g_autoptr(GPtrArray) commands = workshop_commands(tuning->workshop, result->winner, out);

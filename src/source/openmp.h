@@ -3,8 +3,11 @@
 
 #include "source/edits.h"
 
+// Whether an OpenMP directive is in force somewhere in its text.
+bool openmp_stands_in(const Node *node);
 // Whether the loop has an OpenMP directive in force on it, around it or inside it.
 bool openmp_governs(const Node *loop);
 // In files that are built without OpenMP, disables the directives and the tests of _OPENMP that -fopenmp would wake.
-// Returns how many there are.
-guint openmp_keep_asleep(Sources *sources, Edits *edits);
+void openmp_keep_asleep(Sources *sources, Edits *edits);
+// Where those are (Location).
+GArray *openmp_dormant_places(Sources *sources);

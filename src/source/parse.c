@@ -6,8 +6,9 @@ typedef struct {
     Sources *sources;
     Unit *unit;
     CXTranslationUnit translation;
-    GHashTable *files;  // CXFile -> SourceFile, for the project's files
-    GHashTable *macros; // SourceFile -> (offset of a macro's use -> its end), for the files that this unit adds
+    GHashTable *files;      // CXFile -> SourceFile, for the project's files
+    GHashTable *macros;     // SourceFile -> (offset of a macro's use -> its end), for the files that this unit adds
+    GHashTable *per_thread; // interned names
     bool cxx, c89, openmp;
     guint depth;
     Location too_deep; // the first place where the tree was cut off; no file if there is none
@@ -277,6 +278,8 @@ static Decl *decl_of(const Parser *parser, CXCursor cursor)
         .hidden = access == CX_CXXPrivate || access == CX_CXXProtected,
         .bit_field = clang_Cursor_isBitField(cursor),
     };
+    decl->per_thread |=
+        kind == DECL_VARIABLE && decl->scope != SCOPE_LOCAL && g_hash_table_contains(parser->per_thread, decl->name);
     CXCursor owner = clang_getCursorSemanticParent(cursor);
     if (kind_of(owner) == NODE_RECORD) {
         const char *spelling = parse_string(clang_getTypeSpelling(clang_getCursorType(owner)));
@@ -457,11 +460,21 @@ static GPtrArray *clang_arguments(Parser *parser)
     return arguments;
 }
 
+static void find_directives(const Parser *parser)
+{
+    g_autoptr(GPtrArray) files = g_ptr_array_new();
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, parser->files);
+    for (gpointer file; g_hash_table_iter_next(&each, NULL, &file);)
+        g_ptr_array_add(files, file);
+    parse_directives(files, parser->per_thread);
+}
+
 void parse_unit(Sources *sources, Unit *unit)
 {
-    g_autoptr(GHashTable) files = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) files = g_hash_table_new(NULL, NULL), per_thread = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) macros = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
-    Parser parser = {.sources = sources, .unit = unit, .files = files, .macros = macros};
+    Parser parser = {.sources = sources, .unit = unit, .files = files, .macros = macros, .per_thread = per_thread};
     g_autoptr(GPtrArray) arguments = clang_arguments(&parser);
     unit->parsed = true;
     CXIndex index = clang_createIndex(0, 0);
@@ -471,6 +484,8 @@ void parse_unit(Sources *sources, Unit *unit)
     if (parser.translation) {
         CXCursor top = clang_getTranslationUnitCursor(parser.translation);
         clang_getInclusions(parser.translation, add_file, &parser);
+        if (parser.openmp)
+            find_directives(&parser);
         clang_visitChildren(top, note_names, &parser);
         clang_visitChildren(top, visit, &(Visit){&parser, NULL});
         GHashTableIter added;

@@ -30,6 +30,8 @@ const char *parse_string(CXString string);
 const Type *parse_type(Sources *sources, CXType written);
 // Fills in the file's lines and tokens.
 void parse_tokens(SourceFile *file, CXTranslationUnit translation, CXFile handle);
+// Marks the tokens of OpenMP in a unit's files (SourceFile), and adds the interned names that are `threadprivate`.
+void parse_directives(const GPtrArray *files, GHashTable *per_thread);
 // Fills in the file's dormant OpenMP.
 void parse_dormant(SourceFile *file);
 // Learns the file's layout from its tree and tokens.

@@ -11,6 +11,7 @@ typedef enum { TOKEN_WORD, TOKEN_PUNCTUATION, TOKEN_LITERAL, TOKEN_COMMENT, TOKE
 typedef struct {
     TokenKind kind;
     Span span;
+    bool openmp; // it starts an OpenMP directive that is in force, or names a macro that does
 } Token;
 
 // OpenMP that is ignored today and that -fopenmp would wake, with the text that keeps it ignored.

@@ -51,7 +51,8 @@ void parse_tokens(SourceFile *file, CXTranslationUnit translation, CXFile handle
             continue;
         }
         if (source_token_is(file, &token, "#"))
-            token = (Token){TOKEN_DIRECTIVE, {token.span.begin, logical_line_end(file, token.span.begin)}};
+            token =
+                (Token){.kind = TOKEN_DIRECTIVE, .span = {token.span.begin, logical_line_end(file, token.span.begin)}};
         g_array_append_val(file->tokens, token);
     }
     clang_disposeTokens(translation, tokens, count);

@@ -314,10 +314,27 @@ static void test_dormant_openmp(void)
                                        "void f(void) {\n  #pragma omp parallel \\\n if (1)\n  ; /* _OPENMP */ }\n",
                                        NULL);
     g_autoptr(Edits) edits = edits_new();
-    g_assert_cmpuint(openmp_keep_asleep(sample.sources, edits), ==, 3);
+    g_autoptr(GArray) places = openmp_dormant_places(sample.sources);
+    g_assert_cmpuint(places->len, ==, 3);
+    openmp_keep_asleep(sample.sources, edits);
     assert_text(result_of(edits, sample.file),
                 "#if defined(ORIGINAL_OPENMP)\n#endif\n#define P /* _Pragma(\"omp critical\") */\nvoid f(void) {\n"
                 "#ifdef ORIGINAL_OPENMP\n  #pragma omp parallel \\\n if (1)\n#endif\n  ; /* _OPENMP */ }\n");
+}
+
+static void test_dormant_macros(void)
+{
+    g_auto(Sample) sample = sample_new("a.c",
+                                       "#define PRAGMA(x) _Pragma(#x)\n#define OMP(x) PRAGMA(omp x) // omp is off\n"
+                                       "#define SAY puts(\"omp is off\")\n#define DO_PRAGMA(x) _Pragma(x)\n"
+                                       "void f(int omp) { PRAGMA(omp single) f(omp); DO_PRAGMA(\"omp single\"); }\n",
+                                       NULL);
+    g_autoptr(Edits) edits = edits_new();
+    openmp_keep_asleep(sample.sources, edits);
+    assert_text(result_of(edits, sample.file),
+                "#define PRAGMA(x) _Pragma(#x)\n#define OMP(x) PRAGMA(original_omp x) // omp is off\n"
+                "#define SAY puts(\"omp is off\")\n#define DO_PRAGMA(x) _Pragma(x)\n"
+                "void f(int omp) { PRAGMA(original_omp single) f(omp); DO_PRAGMA(\"original_omp single\"); }\n");
 }
 
 static void test_include_within_line(void)
@@ -369,6 +386,7 @@ int main(int argc, char **argv)
     g_test_add_func("/source/layout-follows-the-file", test_layout_follows_the_file);
     g_test_add_func("/source/quote-mixed-indentation", test_quote_mixed_indentation);
     g_test_add_func("/source/dormant-openmp", test_dormant_openmp);
+    g_test_add_func("/source/dormant-macros", test_dormant_macros);
     g_test_add_data_func("/source/patch", "patch -p1", test_patch_applies);
     g_test_add_data_func("/source/git-apply", "git apply", test_patch_applies);
     return g_test_run();
