@@ -7,6 +7,8 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/process.h"
+#include "base/progress.h"
+#include "base/strings.h"
 #include "cli/commands.h"
 #include "cli/print.h"
 #include "cli/saved.h"
@@ -171,6 +173,40 @@ static void print_text(const GPtrArray *changes, bool reverse, bool changed)
             printf("%s %s\n", reverse ? "Restored" : "Patched", change->path);
 }
 
+static void point_to_earlier_patch(const Options *options)
+{
+    for (unsigned number = 1;; number++) {
+        g_autofree char *name = saved_applied_name(number), *typed = g_build_filename(options->out, name, NULL);
+        g_autofree char *folder = g_canonicalize_filename(typed, options->directory), *word = strings_quote(typed);
+        json_auto_t *earlier = saved_load(folder, NULL);
+        if (!earlier)
+            return;
+        if (saved_is_applied(earlier, folder))
+            progress_warn("an earlier patch is still in your files; `heddle apply --reverse --out %s` takes it back",
+                          word);
+    }
+}
+
+// A line that now starts another loop would be skipped, forced or vouched for in its place.
+static void warn_of_moved_lines(const json_t *result, const GPtrArray *changes)
+{
+    for (const char *const *option = ARGV("assume", "force", "skip", "only"); *option; option++) {
+        const json_t *places = json_object_get(json_object_get(result, "options"), *option);
+        for (size_t i = 0; i < json_array_size(places); i++) {
+            const char *place = json_string_value(json_array_get(places, i));
+            EACH (const Change, change, changes) {
+                g_autofree char *name = g_path_get_basename(change->name), *start = g_strconcat(name, ":", NULL);
+                if (place && strstr(place, start)) {
+                    progress_warn(
+                        "the patch moved the lines of %s; check `%s %s` and the like before you use them again",
+                        change->name, *option, place);
+                    return;
+                }
+            }
+        }
+    }
+}
+
 // The directory of the whole result, or of a subset.
 static char *choose_results(const Options *options, GError **error)
 {
@@ -206,5 +242,9 @@ int cli_apply(const Options *options, GError **error)
         print_json(changes, root, options->reverse, needed);
     else
         print_text(changes, options->reverse, needed);
+    if (options->reverse)
+        point_to_earlier_patch(options);
+    else if (needed)
+        warn_of_moved_lines(result, changes);
     return EXIT_SUCCESS;
 }

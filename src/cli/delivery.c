@@ -13,7 +13,6 @@
 #include <unistd.h>
 
 #define BUILD_SCRIPT "heddle-build.sh"
-#define APPLIED_FOLDER "heddle-applied"
 #define SCRIPT_START "#!/bin/sh\n# Builds the tuned program from the patched source. Run it where heddle ran.\nset -e\n"
 
 // result.json vouches for the others, so it comes last.
@@ -126,7 +125,7 @@ static bool is_still_needed(const char *folder, const json_t *result)
 static char *choose_applied_folder(const char *out, const json_t *result)
 {
     for (unsigned number = 1;; number++) {
-        g_autofree char *name = number == 1 ? g_strdup(APPLIED_FOLDER) : g_strdup_printf(APPLIED_FOLDER "-%u", number);
+        g_autofree char *name = saved_applied_name(number);
         g_autofree char *folder = g_build_filename(out, name, NULL);
         if (!is_still_needed(folder, result))
             return g_steal_pointer(&name);

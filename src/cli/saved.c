@@ -127,3 +127,8 @@ char *saved_in_effect(const char *out)
     bool partial = whole && part && saved_is_applied(part, subset) && !saved_is_applied(whole, out);
     return g_strdup(partial ? subset : out);
 }
+
+char *saved_applied_name(unsigned number)
+{
+    return number == 1 ? g_strdup("heddle-applied") : g_strdup_printf("heddle-applied-%u", number);
+}

@@ -31,3 +31,6 @@ bool saved_is_applied(const json_t *result, const char *out);
 
 // That folder if its patch is the one in the user's files, and otherwise `out`.
 char *saved_in_effect(const char *out);
+
+// The name of the folder in --out for a patch that was in the user's files when they tuned again. Numbers start at 1.
+char *saved_applied_name(unsigned number);
