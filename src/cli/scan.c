@@ -96,10 +96,11 @@ static GBytes *annotate(const Survey *survey, const GPtrArray *verdicts, GError 
 static void print_json(const Survey *survey, const GPtrArray *verdicts, GBytes *patch)
 {
     unsigned threads = survey->moves.threads;
-    double share = verdicts_parallel_share(verdicts);
+    g_autoptr(GPtrArray) parallel = verdicts_parallel_loops(verdicts);
     json_t *json = json_pack("{s:i, s:o, s:i, s:f, s:f, s:o}", "format", RESULT_FORMAT, "root",
-                             text_json(project_root(survey->project)), "threads", (int)threads, "parallel_share", share,
-                             "best_speedup", amdahl_speedup(share, threads), "loops", verdicts_json(verdicts, threads));
+                             text_json(project_root(survey->project)), "threads", (int)threads, "parallel_share",
+                             loops_share(parallel), "best_speedup", loops_best_speedup(parallel, threads), "loops",
+                             verdicts_json(verdicts, threads));
     if (patch) {
         g_autofree char *text = g_strndup(g_bytes_get_data(patch, NULL), g_bytes_get_size(patch));
         json_object_set_new(json, "patch", text_json(text ? text : ""));

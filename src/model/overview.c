@@ -56,23 +56,55 @@ void loop_sort_reasons(Loop *loop)
     g_ptr_array_sort(loop->reasons, compare_reasons);
 }
 
-double amdahl_speedup(double share, unsigned threads)
+static bool is_counted_already(const GPtrArray *loops, guint index)
 {
-    share = CLAMP(share, 0, 1);
-    double time = 1 - share + (threads ? share / threads : 0);
-    return time > 0 ? 1 / time : INFINITY;
+    const Loop *loop = loops->pdata[index];
+    // Under recursion two loops lie inside each other, and the earlier one stands for both.
+    EACH (const Loop, other, loops)
+        if (other != loop && loop_inside(loop, other) && (other_index < index || !loop_inside(other, loop)))
+            return true;
+    return false;
 }
 
 double loops_share(const GPtrArray *loops)
 {
     double share = 0;
-    EACH (const Loop, loop, loops) {
-        bool counted_already = false;
-        // Under recursion two loops lie inside each other, and the earlier one stands for both.
-        EACH (const Loop, other, loops)
-            if (other != loop && loop_inside(loop, other) && (other_index < loop_index || !loop_inside(other, loop)))
-                counted_already = true;
-        share += counted_already ? 0 : loop->share;
-    }
+    EACH (const Loop, loop, loops)
+        share += is_counted_already(loops, loop_index) ? 0 : loop->share;
     return MIN(share, 1);
+}
+
+// How many threads it can keep busy; 0 for any number.
+static unsigned width_of(const Loop *loop)
+{
+    return loop->calls && !loop_inside(loop, loop) ? loop->calls->len : 0;
+}
+
+static double amdahl_speedup(const GPtrArray *loops, unsigned threads)
+{
+    double share = 0, remaining = 0;
+    EACH (const Loop, loop, loops) {
+        double own = is_counted_already(loops, loop_index) ? 0 : loop->share;
+        share += own;
+        remaining += MAX(threads ? own / threads : 0, width_of(loop) ? own / width_of(loop) : 0);
+    }
+    double time = share > 1 ? remaining / share : 1 - share + remaining;
+    return time > 0 ? 1 / time : INFINITY;
+}
+
+// The loops inside a narrow fork may do better without it.
+double loops_best_speedup(const GPtrArray *loops, unsigned threads)
+{
+    g_autoptr(GPtrArray) wide = g_ptr_array_new();
+    EACH (Loop, loop, loops)
+        if (!width_of(loop))
+            g_ptr_array_add(wide, loop);
+    return MAX(amdahl_speedup(loops, threads), amdahl_speedup(wide, threads));
+}
+
+GPtrArray *loop_alone(const Loop *loop)
+{
+    GPtrArray *loops = g_ptr_array_new();
+    g_ptr_array_add(loops, (gpointer)loop);
+    return loops;
 }

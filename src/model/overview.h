@@ -22,9 +22,10 @@ GPtrArray *loop_output_names(const Loop *loop);
 // Puts the reasons in source order, so that reports do not depend on the order of discovery.
 void loop_sort_reasons(Loop *loop);
 
-// Amdahl's law: the program's speedup if `share` of its time is divided among `threads`. 0 threads means no limit,
-// and the result may then be infinite.
-double amdahl_speedup(double share, unsigned threads);
-
 // The share of run time spent inside at least one of `loops` (Loop). Nested ones count once.
 double loops_share(const GPtrArray *loops);
+// Amdahl's law: the program's speedup if their time is divided among `threads`, or among the calls of a fork that does
+// not recurse. 0 threads means no limit, and the result may then be infinite.
+double loops_best_speedup(const GPtrArray *loops, unsigned threads);
+// A list that borrows the one loop.
+GPtrArray *loop_alone(const Loop *loop);

@@ -28,17 +28,17 @@ void verdict_free(Verdict *verdict)
 const char *outcome_name(Outcome outcome)
 {
     static const char *const names[] = {"parallel", "inside", "around",  "refused", "failed",
-                                        "no_gain",  "small",  "untried", "skipped"};
+                                        "no_gain",  "small",  "untried", "skipped", "openmp"};
     return names[outcome];
 }
 
-double verdicts_parallel_share(const GPtrArray *verdicts)
+GPtrArray *verdicts_parallel_loops(const GPtrArray *verdicts)
 {
-    g_autoptr(GPtrArray) parallel = g_ptr_array_new();
+    GPtrArray *parallel = g_ptr_array_new();
     EACH (const Verdict, verdict, verdicts)
         if (verdict->outcome == OUTCOME_PARALLEL)
             g_ptr_array_add(parallel, (gpointer)verdict->loop);
-    return loops_share(parallel);
+    return parallel;
 }
 
 static json_t *moves_json(const LoopPlan *plan)
@@ -55,12 +55,13 @@ json_t *verdicts_json(const GPtrArray *verdicts, unsigned threads)
 {
     json_t *loops = json_array();
     EACH (const Verdict, verdict, verdicts) {
+        g_autoptr(GPtrArray) alone = loop_alone(verdict->loop);
         json_t *object = loop_json(verdict->loop);
         json_object_update_new(object, json_pack("{s:s, s:o, s:o, s:o, s:o, s:f}", "outcome",
                                                  outcome_name(verdict->outcome), "moves", moves_json(verdict->plan),
                                                  "moves_in_words", texts_json(verdict->phrases), "detail",
                                                  text_json(verdict->detail), "advice", text_json(verdict->advice),
-                                                 "best_speedup", amdahl_speedup(verdict->loop->share, threads)));
+                                                 "best_speedup", loops_best_speedup(alone, threads)));
         if (verdict->plan)
             json_object_set_new(object, "evidence", json_string(evidence_name(verdict->evidence)));
         json_array_append_new(loops, object);

@@ -14,6 +14,7 @@ typedef enum {
     OUTCOME_SMALL,    // too little work to pay for threads
     OUTCOME_UNTRIED,  // the search ended first
     OUTCOME_SKIPPED,  // --skip or --only left it out
+    OUTCOME_OPENMP,   // it has OpenMP of the user's own
 } Outcome;
 
 typedef struct {
@@ -34,7 +35,7 @@ Verdict *verdict_new(const Loop *loop, Outcome outcome);
 void verdict_free(Verdict *verdict);
 const char *outcome_name(Outcome outcome);
 
-// The share of run time in the parallel loops among `verdicts` (Verdict).
-double verdicts_parallel_share(const GPtrArray *verdicts);
+// The Loops that are parallel among `verdicts` (Verdict). The array borrows them.
+GPtrArray *verdicts_parallel_loops(const GPtrArray *verdicts);
 // The "loops" member of a result: each loop's facts, with its verdict.
 json_t *verdicts_json(const GPtrArray *verdicts, unsigned threads);

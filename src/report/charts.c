@@ -123,11 +123,11 @@ void chart_speedups(GString *html, const Result *result)
               "assumes that memory keeps up.");
 }
 
-void chart_bounds(GString *html, double share, unsigned threads)
+void chart_bounds(GString *html, const GPtrArray *parallel, unsigned threads)
 {
     g_autoptr(GArray) curve = g_array_new(FALSE, FALSE, sizeof(Point));
     for (unsigned count = 1; count <= MAX(threads, LEAST_BOUND_THREADS); count *= threads > 64 ? 4 : 2)
-        g_array_append_val(curve, ((Point){count, amdahl_speedup(share, count), count > 1}));
+        g_array_append_val(curve, ((Point){count, loops_best_speedup(parallel, count), count > 1}));
     put_curve(html, "Best speedup against threads", curve, "* Predicted by Amdahl's law, not measured.");
 }
 

@@ -7,8 +7,8 @@
 void chart_times(GString *html, const Result *result);
 // Speedup over the original against threads, from the breakdown.
 void chart_speedups(GString *html, const Result *result);
-// The same for a scan: Amdahl's bound if `share` of the time is parallel.
-void chart_bounds(GString *html, double share, unsigned threads);
+// The same for a scan: Amdahl's bound if those Loops are parallel.
+void chart_bounds(GString *html, const GPtrArray *parallel, unsigned threads);
 // The four parts of the threads' time at each thread count. `breakdown` may be NULL.
 void chart_breakdown(GString *html, const GArray *breakdown);
 // A histogram of the distortion in the guarantee's runs. `guarantee` may be NULL.

@@ -244,15 +244,16 @@ char *report_page(const Result *result, Listing *listing, const char *out)
 
 static void put_scan_answers(GString *html, const Result *result, bool profiled)
 {
-    double share = verdicts_parallel_share(result->verdicts);
-    g_autofree char *bound = words_ratio(amdahl_speedup(share, result->threads)), *percent = words_share(share);
+    g_autoptr(GPtrArray) parallel = verdicts_parallel_loops(result->verdicts);
+    g_autofree char *bound = words_ratio(loops_best_speedup(parallel, result->threads));
+    g_autofree char *percent = words_share(loops_share(parallel));
     g_autofree char *threads = words_count(result->threads, "thread");
     html_put(html, "<div class=\"answers\">\n");
     begin_answer(html, "How much faster", "plain",
                  profiled ? g_strconcat("At best ", bound, NULL) : g_strdup("Unknown"));
     if (profiled) {
         html_put(html, "<p>A prediction for %s: %s of the run time can be parallel.</p>\n", threads, percent);
-        chart_bounds(html, share, result->threads);
+        chart_bounds(html, parallel, result->threads);
     } else {
         html_put(html, "<p>With <code>--static</code> the program is not run.</p>\n");
     }

@@ -24,7 +24,8 @@ typedef struct {
 
 static void put_prospects(const Page *page, const Verdict *verdict)
 {
-    if (verdict->outcome == OUTCOME_PARALLEL || verdict->outcome == OUTCOME_INSIDE)
+    if (verdict->outcome == OUTCOME_PARALLEL || verdict->outcome == OUTCOME_INSIDE ||
+        verdict->outcome == OUTCOME_OPENMP)
         return;
     double ratio = story_further_gain(page->result, verdict->loop);
     g_autofree char *gain = words_ratio(ratio);

@@ -97,7 +97,7 @@ json_t *report_sarif(const Result *scan, Listing *listing, bool profiled)
         json_array_append_new(described, json_pack("{s:s, s:o}", "id", rules[i].id, "shortDescription",
                                                    message_json(rules[i].description)));
     EACH (const Verdict, verdict, scan->verdicts)
-        if (verdict->outcome != OUTCOME_SKIPPED)
+        if (verdict->outcome != OUTCOME_SKIPPED && verdict->outcome != OUTCOME_OPENMP)
             json_array_append_new(results, result_of(verdict, listing, profiled));
 
     g_autofree char *directory = g_build_filename(scan->root, "/", NULL),

@@ -19,13 +19,13 @@ static void append_list(GString *out, const char *label, GPtrArray *items)
     g_ptr_array_unref(items);
 }
 
-static char *describe_bound(double share, unsigned threads)
+static char *describe_bound(const GPtrArray *loops, unsigned threads)
 {
-    g_autofree char *here = words_ratio(amdahl_speedup(share, threads));
-    g_autofree char *limit = words_ratio(amdahl_speedup(share, 0));
+    g_autofree char *here = words_ratio(loops_best_speedup(loops, threads));
+    g_autofree char *limit = words_ratio(loops_best_speedup(loops, 0));
     g_autofree char *count = words_count(threads, "thread");
     // So close to the whole run, the limit says more about the profile's noise than about the program.
-    if (share > 0.995)
+    if (loops_best_speedup(loops, 0) > 200)
         return g_strdup_printf("%s on %s", here, count);
     return g_strdup_printf("%s on %s, %s on any number", here, count, limit);
 }
@@ -56,10 +56,13 @@ static void append_loop(GString *out, Listing *listing, const Verdict *verdict, 
     append_list(out, "inputs", loop_input_names(loop));
     append_list(out, "outputs", loop_output_names(loop));
     append_list(out, "storage", words_storage(loop));
-    const char *none = verdict->outcome == OUTCOME_SKIPPED ? "left out by --skip or --only" : "it stays sequential";
+    const char *none = verdict->outcome == OUTCOME_SKIPPED  ? "left out by --skip or --only"
+                       : verdict->outcome == OUTCOME_OPENMP ? "it uses OpenMP already"
+                                                            : "it stays sequential";
     append_row(out, "moves", verdict->plan ? words_moves(verdict->phrases) : g_strconcat("none: ", none, NULL));
-    if (profiled)
-        append_row(out, verdict->plan ? "at best" : "forgone", describe_bound(loop->share, threads));
+    g_autoptr(GPtrArray) alone = loop_alone(loop);
+    if (profiled && verdict->outcome != OUTCOME_OPENMP)
+        append_row(out, verdict->plan ? "at best" : "forgone", describe_bound(alone, threads));
     EACH (const Reason, reason, loop->reasons)
         diagnostic_reason(out, listing, reason);
     g_string_append_c(out, '\n');
@@ -67,16 +70,13 @@ static void append_loop(GString *out, Listing *listing, const Verdict *verdict, 
 
 static void append_totals(GString *out, const GPtrArray *verdicts, unsigned threads, bool profiled)
 {
-    guint parallel = 0;
-    EACH (const Verdict, verdict, verdicts)
-        parallel += verdict->outcome == OUTCOME_PARALLEL;
+    g_autoptr(GPtrArray) parallel = verdicts_parallel_loops(verdicts);
     g_autofree char *loops = words_count(verdicts->len, "loop");
-    g_string_append_printf(out, "%u of %s can run in parallel.\n", parallel, loops);
-    if (!parallel || !profiled)
+    g_string_append_printf(out, "%u of %s can run in parallel.\n", parallel->len, loops);
+    if (!parallel->len || !profiled)
         return;
-    double share = verdicts_parallel_share(verdicts);
-    g_autofree char *percent = words_share(share);
-    g_autofree char *bound = describe_bound(share, threads);
+    g_autofree char *percent = words_share(loops_share(parallel));
+    g_autofree char *bound = describe_bound(parallel, threads);
     g_string_append_printf(out, "That is %s of the run time. By Amdahl's law the program gains at best %s.\n", percent,
                            bound);
     g_string_append(out, "Next: `heddle tune` with the same options measures the real gain and writes a patch.\n");

@@ -49,6 +49,8 @@ static const char *why_unchanged(const Result *result)
         return "The loops that can run in parallel do too little work in these workloads to pay for threads.";
     if (any_outcome(result, OUTCOME_SKIPPED))
         return "No loop that --skip and --only leave can gain from threads.";
+    if (any_outcome(result, OUTCOME_OPENMP))
+        return "No hot loop beyond those that use OpenMP already can safely run in parallel.";
     if (any_outcome(result, OUTCOME_REFUSED))
         return "No hot loop can safely run in parallel.";
     return "No loop of the program takes a measurable part of the run time.";
@@ -110,6 +112,7 @@ char *story_loop(const Verdict *verdict)
         [OUTCOME_SMALL] = "sequential: too little work to gain measurably from threads",
         [OUTCOME_UNTRIED] = "sequential: not tried",
         [OUTCOME_SKIPPED] = "sequential: left out by --skip or --only",
+        [OUTCOME_OPENMP] = "left as it is: it uses OpenMP already",
     };
     if (verdict->outcome == OUTCOME_PARALLEL) {
         g_autofree char *moves = words_moves(verdict->phrases);
@@ -124,13 +127,10 @@ char *story_loop(const Verdict *verdict)
 
 double story_further_gain(const Result *result, const Loop *loop)
 {
-    g_autoptr(GPtrArray) parallel = g_ptr_array_new();
-    EACH (const Verdict, verdict, result->verdicts)
-        if (verdict->outcome == OUTCOME_PARALLEL)
-            g_ptr_array_add(parallel, (gpointer)verdict->loop);
-    double now = amdahl_speedup(loops_share(parallel), result->threads);
+    g_autoptr(GPtrArray) parallel = verdicts_parallel_loops(result->verdicts);
+    double now = loops_best_speedup(parallel, result->threads);
     g_ptr_array_add(parallel, (gpointer)loop);
-    return amdahl_speedup(loops_share(parallel), result->threads) / now;
+    return loops_best_speedup(parallel, result->threads) / now;
 }
 
 static void add_once(GPtrArray *sentences, const char *sentence)

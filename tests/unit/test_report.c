@@ -87,6 +87,17 @@ REPORT_TEST(scan_counts_nested_loops_once)
     assert_holds(text, "80% of the run time. By Amdahl's law the program gains at best 2.50x on 4 threads, 5.00x on");
 }
 
+REPORT_TEST(two_calls_keep_two_threads_busy_unless_they_recurse)
+{
+    fixture->verdict->outcome = OUTCOME_PARALLEL;
+    fixture->loop->calls = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(Extent)), 2);
+    g_autofree char *once = report_scan(fixture->result->verdicts, fixture->listing, 4, true);
+    assert_holds(once, "gains at best 1.67x on 4 threads, 1.67x on");
+    g_ptr_array_add(fixture->loop->parents, fixture->loop);
+    g_autofree char *recursive = report_scan(fixture->result->verdicts, fixture->listing, 4, true);
+    assert_holds(recursive, "gains at best 2.50x on 4 threads, 5.00x on");
+}
+
 REPORT_TEST(an_open_hazard_shows_the_gain_and_the_way_to_it)
 {
     Hazard *hazard = g_new0(Hazard, 1);
@@ -256,6 +267,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     ADD(carets_allow_for_tabs_and_encodings);
     ADD(scan_counts_nested_loops_once);
+    ADD(two_calls_keep_two_threads_busy_unless_they_recurse);
     ADD(an_open_hazard_shows_the_gain_and_the_way_to_it);
     ADD(races_and_missing_checks_are_stated);
     ADD(users_text_stays_text);
