@@ -67,18 +67,30 @@ static Place object(Walk *walk, LLVMValueRef address, const Variable *variable)
                            (Base){.kind = BASE_OBJECT, .cell = cell, .type = variable ? variable->type : NULL});
 }
 
+// A temporary has no lifetime of its own, and inlining gives it that of its whole function.
+static bool is_temporary_in_loop(const Walk *walk, LLVMValueRef alloca)
+{
+    LLVMValueRef described = LLVMMetadataAsValue(walk->program->module->context, LLVMValueAsMetadata(alloca));
+    EACH_USE (use, described)
+        if (ir_calls(LLVMGetUser(use), "llvm.dbg.declare") && !cfg_loop_defines(walk->copy->loop, LLVMGetUser(use)))
+            return false;
+    return true;
+}
+
 // Variables from outside have markers. Any other alloca is the body's own, unless it was in use before the loop.
 static bool is_iterations_own(const Walk *walk, LLVMValueRef alloca)
 {
     const CfgLoop *loop = walk->copy->loop;
-    bool used_before = false;
+    bool used_before = false, begun_before = false;
     EACH_USE (use, alloca) {
         const CfgBlock *block = site_block((Site){walk->root, LLVMGetUser(use)});
-        if (cfg_loop_contains(loop, block) && ir_calls(LLVMGetUser(use), "llvm.lifetime.start"))
+        bool begins = ir_calls(LLVMGetUser(use), "llvm.lifetime.start");
+        if (begins && cfg_loop_contains(loop, block))
             return true;
-        used_before |= block && block != loop->header && cfg_dominates(block, loop->header);
+        *(begins ? &begun_before : &used_before) |=
+            block && block != loop->header && cfg_dominates(block, loop->header);
     }
-    return !used_before;
+    return !used_before && (!begun_before || is_temporary_in_loop(walk, alloca));
 }
 
 static Place outside(Walk *walk, Site site)

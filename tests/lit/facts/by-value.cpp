@@ -1,0 +1,62 @@
+// The copy that is made for an argument belongs to its iteration, also once the loop's function is inlined.
+// RUN: %fresh && python3 %S/Inputs/facts.py %heddle %s --args=40 | FileCheck %s --implicit-check-not=pointer
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+struct Point {
+    float weight;
+    float *place;
+    long group;
+    float cost;
+};
+
+static float distance(Point a, Point b)
+{
+    float sum = 0;
+    for (int k = 0; k < 50; k++)
+        sum += (a.place[k] - b.place[k]) * (a.place[k] - b.place[k]);
+    return sum;
+}
+
+static unsigned digest(std::string text)
+{
+    unsigned hash = 0;
+    for (char letter : text)
+        hash = hash * 31 + letter;
+    return hash;
+}
+
+static void tire(Point *point, int times)
+{
+    for (int k = 0; k < times; k++)
+        point->cost = point->cost / 2 + k;
+}
+
+static void measure(int n, const Point *points, float *out, const std::string &name)
+{
+    // CHECK: [[@LINE+1]]: map proven
+    for (int i = 0; i < n; i++)
+        out[i] = distance(points[i], points[0]);
+    // CHECK: [[@LINE+1]]: map proven
+    for (int i = 0; i < n; i++)
+        out[i] += digest(name) % 7;
+    Point kept = {}, *at = &kept;
+    // CHECK: [[@LINE+1]]: {{ordered|pipeline}} none
+    for (int i = 0; i < n; i++) {
+        tire(at, i);
+        out[i] += at->cost;
+    }
+}
+
+int main(int, char **argv)
+{
+    int n = std::atoi(argv[1]);
+    std::vector<float> places(n + 50, 1), out(n);
+    std::vector<Point> points(n);
+    for (int i = 0; i < n; i++)
+        points[i].place = &places[i];
+    measure(n, points.data(), out.data(), argv[0]);
+    std::printf("%g\n", out[n - 1]);
+}
