@@ -157,8 +157,8 @@ static Place shared_pointer(Walk *walk, Site load, Place place, Touch source)
 
 static bool may_cover(Stored stored, Place place, gint64 size)
 {
-    return !stored.size || !poly_is_constant(place.offset) ||
-           (stored.offset < place.offset->constant + size && place.offset->constant < stored.offset + stored.size);
+    return !poly_is_constant(place.offset) || (stored.offset < place.offset->constant + size &&
+                                               (!stored.size || place.offset->constant < stored.offset + stored.size));
 }
 
 // For a store of no pointer: an integer in a union, or one byte of a copy. `exact` if it is known to hit the load.
@@ -245,9 +245,21 @@ void places_add_loaded(Walk *walk, GArray *places, Site load, Place place, Touch
     follow_local(&(Trail){walk, load, places, visited}, place, 0);
 }
 
+static bool only_counts_up(const Walk *walk, const Poly *offset)
+{
+    for (guint i = 0; offset && i < offset->count; i++) {
+        const Term *term = &offset->terms[i];
+        if (term->factor < 0 || term->atoms[1] || walk_find_atom(walk, term->atoms[0])->kind != ATOM_COUNT)
+            return false;
+    }
+    return offset != NULL;
+}
+
+// A copy into a short string's own buffer has no known length, but it spares the pointer in front of it.
 void places_store(Walk *walk, Place place, Stored stored)
 {
-    stored.offset = poly_is_constant(place.offset) ? place.offset->constant : 0;
+    bool has_start = stored.copy ? only_counts_up(walk, place.offset) : stored.size && poly_is_constant(place.offset);
+    stored.offset = has_start ? place.offset->constant : G_MININT64;
     stored.size = poly_is_constant(place.offset) ? stored.size : 0;
     for (guint i = 0; i < place.base->stored->len; i++) {
         Stored known = g_array_index(place.base->stored, Stored, i);

@@ -36,15 +36,15 @@ static void tire(Point *point, int times)
 
 static void measure(int n, const Point *points, float *out, const std::string &name)
 {
-    // CHECK: [[@LINE+1]]: map proven
-    for (int i = 0; i < n; i++)
+    // CHECK: plain: map proven
+    for (int i = 0; i < n; i++) // plain
         out[i] = distance(points[i], points[0]);
-    // CHECK: [[@LINE+1]]: map proven
-    for (int i = 0; i < n; i++)
+    // CHECK: text: map proven
+    for (int i = 0; i < n; i++) // text
         out[i] += digest(name) % 7;
     Point kept = {}, *at = &kept;
-    // CHECK: [[@LINE+1]]: {{ordered|pipeline}} none
-    for (int i = 0; i < n; i++) {
+    // CHECK: kept: {{ordered|pipeline}} none
+    for (int i = 0; i < n; i++) { // kept
         tire(at, i);
         out[i] += at->cost;
     }
