@@ -248,6 +248,13 @@ static void define_merge(Builder *builder, Instance *instance, LLVMValueRef valu
         graph_flow(builder->graph, builder_node(builder, instance, LLVMGetOperand(value, (unsigned)i)), node);
 }
 
+// Else `to[i] = from[i]` on one int of a struct would seem to copy the pointers behind it too.
+static bool loads_plain_number(LLVMValueRef load)
+{
+    const char *type = value_access_type(load);
+    return type && !g_str_equal(type, "any pointer") && !g_str_equal(type, "long");
+}
+
 static void define_operation(Builder *builder, Instance *instance, LLVMValueRef value, Node *node)
 {
     LLVMOpcode opcode = value_opcode(value);
@@ -263,8 +270,9 @@ static void define_operation(Builder *builder, Instance *instance, LLVMValueRef 
     case LLVMLoad:
     case LLVMAtomicRMW:
     case LLVMAtomicCmpXchg:
-        graph_load(builder->graph, builder_node(builder, instance, LLVMGetOperand(value, 0)),
-                   stored_bytes(builder, opcode == LLVMLoad ? value : LLVMGetOperand(value, 1)), node);
+        if (!loads_plain_number(value))
+            graph_load(builder->graph, builder_node(builder, instance, LLVMGetOperand(value, 0)),
+                       stored_bytes(builder, opcode == LLVMLoad ? value : LLVMGetOperand(value, 1)), node);
         break;
     case LLVMVAArg:
         graph_load(builder->graph, builder_node(builder, instance, LLVMGetOperand(value, 0)), POINTER_BYTES, node);

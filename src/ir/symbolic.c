@@ -278,31 +278,17 @@ const Fact *walk_fact(Walk *walk, const Poly *poly, FactKind kind, const Fact *n
     return fact;
 }
 
-// clang leaves these tags out under -fno-strict-aliasing.
-const char *touch_type(const Walk *walk, Touch touch)
-{
-    enum { TBAA = 1, TAG_ACCESS_TYPE = 1 };
-    const IrModule *module = walk->program->module;
-    LLVMValueRef instruction = touch.site.value;
-    LLVMValueRef tag =
-        LLVMIsALoadInst(instruction) || LLVMIsAStoreInst(instruction) ? LLVMGetMetadata(instruction, TBAA) : NULL;
-    LLVMMetadataRef type = tag ? debug_operand(module, LLVMValueAsMetadata(tag), TAG_ACCESS_TYPE) : NULL;
-    const char *name = debug_string_operand(module, type, 0);
-    static const char *const told_apart[] = {"double", "float", "any pointer", "int", "long", NULL};
-    return name && g_strv_contains(told_apart, name) ? name : NULL;
-}
-
 char *touch_kind(const Walk *walk, Touch touch)
 {
     return g_strdup_printf("%u %" G_GUINT64_FORMAT " %p", pointsto_class(walk->program->pointsto, touch.pointer),
-                           touch.bytes, (const void *)touch_type(walk, touch));
+                           touch.bytes, (const void *)value_access_type(touch.site.value));
 }
 
 bool touch_may_overlap(const Walk *walk, Touch a, Touch b)
 {
     if (!pointsto_may_overlap(walk->program->pointsto, a.pointer, a.bytes, b.pointer, b.bytes))
         return false;
-    const char *first = touch_type(walk, a), *second = touch_type(walk, b);
+    const char *first = value_access_type(a.site.value), *second = value_access_type(b.site.value);
     return !first || !second || first == second;
 }
 

@@ -75,7 +75,7 @@ typedef struct {
 // What was put into local storage: the value at `site`, or with `copy` the bytes that it points to.
 typedef struct {
     Site site;
-    gint64 offset, size; // the size is 0 if either is unknown
+    gint64 offset, size; // the least offset, and the size; that is 0 unless both are known exactly
     bool copy;
 } Stored;
 
@@ -184,8 +184,6 @@ Atom *walk_find_atom(const Walk *walk, AtomId id);
 // Equal lists are the same pointer. A NULL `poly` adds nothing.
 const Fact *walk_fact(Walk *walk, const Poly *poly, FactKind kind, const Fact *next);
 
-// The scalar type that the language requires of the bytes, interned; NULL if any will do.
-const char *touch_type(const Walk *walk, Touch touch);
 // Equal for touches that may overlap the same others.
 char *touch_kind(const Walk *walk, Touch touch);
 // By points-to sets and by type.

@@ -102,6 +102,21 @@ void function_set_attribute(LLVMValueRef function, const char *name, bool presen
         LLVMRemoveEnumAttributeAtIndex(function, index, kind);
 }
 
+// clang leaves these tags out under -fno-strict-aliasing.
+const char *value_access_type(LLVMValueRef instruction)
+{
+    enum { TBAA = 1, TAG_ACCESS_TYPE = 1 };
+    LLVMValueRef tag =
+        LLVMIsALoadInst(instruction) || LLVMIsAStoreInst(instruction) ? LLVMGetMetadata(instruction, TBAA) : NULL;
+    unsigned length = 0;
+    const char *name = tag ? LLVMGetMDString(LLVMGetOperand(LLVMGetOperand(tag, TAG_ACCESS_TYPE), 0), &length) : NULL;
+    static const char *const told_apart[] = {"double", "float", "any pointer", "int", "long", NULL};
+    for (const char *const *type = told_apart; name && *type; type++)
+        if (strlen(*type) == length && strncmp(*type, name, length) == 0)
+            return g_intern_static_string(*type);
+    return NULL;
+}
+
 unsigned value_parameter_index(LLVMValueRef parameter)
 {
     unsigned index = 0;

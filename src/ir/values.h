@@ -20,6 +20,9 @@ LLVMValueRef value_strip_offsets(const IrModule *module, LLVMValueRef pointer, g
 // The value that a phi takes on the edge from `block`.
 LLVMValueRef value_incoming(LLVMValueRef phi, LLVMBasicBlockRef block);
 
+// The scalar type that the language requires of the bytes of a load or store, interned; NULL if any will do.
+const char *value_access_type(LLVMValueRef instruction);
+
 unsigned value_parameter_index(LLVMValueRef parameter);
 
 // For a comparison by <, <=, > or >=: whether it is true for a greater first operand, and false for equal ones.

@@ -60,6 +60,11 @@ int main(int n, char **argv)
         cursor += 12;
     CLAIM_MEET(*cursor, bytes[1200]);
 
+    struct { int local, global; double *place, *force; } *atoms = malloc(sizeof *atoms);
+    atoms->place = malloc(n), atoms->force = malloc(n);
+    (&atoms->global)[i] = (&atoms->local)[i];
+    CLAIM_APART(atoms->place[i], atoms->force[j]);
+
     CLAIM("block", mol);
     CLAIM("block", i ? mol : NULL);
     CLAIM("!block", mol + i);
