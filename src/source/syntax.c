@@ -263,6 +263,16 @@ bool node_changes(const Node *node, const Decl *decl)
 
 static bool is_pure(const Node *expression, unsigned depth);
 
+// A template's call is not resolved yet, but a constant object has only const methods.
+static bool is_call_on_constant(const Node *call)
+{
+    const Node *member = call->children->len ? node_child(call, 0) : NULL;
+    if (!member || member->kind != NODE_MEMBER || member->decl || !member->children->len)
+        return false;
+    const Type *type = node_child(member, 0)->type;
+    return type->kind == TYPE_POINTER ? type->element->constant : type->constant && node_is(member, NODE_MEMBER, ".");
+}
+
 static bool calls_pure(const Node *call, unsigned depth)
 {
     static const char *const known =
@@ -273,6 +283,8 @@ static bool calls_pure(const Node *call, unsigned depth)
     if (callee && callee->scope == SCOPE_MEMBER && !callee->const_method && !location_in_project(callee->where) &&
         g_str_equal(callee->name, "get"))
         return false;
+    if (!callee && is_call_on_constant(call))
+        return true;
     if (!callee || !location_in_project(callee->where))
         return call->name && g_regex_match_simple(known, call->name, G_REGEX_RAW, 0);
     const Node *body = callee->defined ? node_last(callee->node) : NULL;
