@@ -127,11 +127,16 @@ static void forget_old_values(IrModule *module)
     LLVMBuilderRef builder = LLVMCreateBuilderInContext(module->context);
     EACH_USE (use, start) {
         LLVMValueRef call = LLVMGetUser(use), variable = LLVMIsAAllocaInst(LLVMGetOperand(call, 1));
-        LLVMValueRef nothing = variable ? LLVMGetUndef(LLVMGetAllocatedType(variable)) : NULL;
-        if (nothing && (value_is_pointer(nothing) || value_is_integer(nothing) || value_is_float(nothing))) {
-            LLVMPositionBuilderBefore(builder, LLVMGetNextInstruction(call));
-            LLVMBuildStore(builder, nothing, variable);
-        }
+        LLVMTypeRef type = variable ? LLVMGetAllocatedType(variable) : NULL;
+        if (!type)
+            continue;
+        LLVMPositionBuilderBefore(builder, LLVMGetNextInstruction(call));
+        // A store of a whole struct would leave the addresses of its members behind.
+        if (LLVMGetTypeKind(type) == LLVMStructTypeKind || LLVMGetTypeKind(type) == LLVMArrayTypeKind)
+            LLVMBuildMemSet(builder, variable, LLVMGetUndef(LLVMInt8TypeInContext(module->context)),
+                            LLVMGetOperand(call, 0), 1);
+        else
+            LLVMBuildStore(builder, LLVMGetUndef(type), variable);
     }
     LLVMDisposeBuilder(builder);
 }
@@ -143,7 +148,8 @@ static void drop_undefined_stores(IrModule *module)
         EACH_BLOCK (block, function) {
             for (LLVMValueRef at = LLVMGetFirstInstruction(block), next; at; at = next) {
                 next = LLVMGetNextInstruction(at);
-                if (LLVMIsAStoreInst(at) && LLVMIsUndef(LLVMGetOperand(at, 0)))
+                if ((LLVMIsAStoreInst(at) && LLVMIsUndef(LLVMGetOperand(at, 0))) ||
+                    (LLVMIsAMemSetInst(at) && LLVMIsUndef(LLVMGetOperand(at, 1))))
                     LLVMInstructionEraseFromParent(at);
             }
         }
@@ -167,9 +173,12 @@ bool inlining_flatten(IrModule *module, GError **error)
         return false;
     for (guint64 limit = LARGEST_PROJECT_CALLEE; choose(module, limit) > LARGEST_PROGRAM && limit > 100;)
         limit /= 2;
+    if (!ir_module_run_passes(module, "always-inline,globaldce", error))
+        return false;
+    forget_old_values(module); // the callees' temporaries have lifetimes now
     // Jump threading removes the paths that only seem to exist: through scope cleanups and returned flags.
-    if (!ir_module_run_passes(
-            module, "always-inline,globaldce,function(sroa,early-cse,jump-threading,sroa,early-cse,dce)", error))
+    // The scalarizer parts the floats that the calling convention packs in pairs.
+    if (!ir_module_run_passes(module, "function(sroa,early-cse,jump-threading,sroa,scalarizer,early-cse,dce)", error))
         return false;
     drop_undefined_stores(module);
     return true;

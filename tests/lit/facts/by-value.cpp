@@ -1,5 +1,5 @@
 // The copy that is made for an argument belongs to its iteration, also once the loop's function is inlined.
-// RUN: %fresh && python3 %S/Inputs/facts.py %heddle %s --args=40 | FileCheck %s --implicit-check-not=pointer
+// RUN: %fresh && python3 %S/Inputs/facts.py %heddle %s --args=40 | FileCheck %s --implicit-check-not=pointer --implicit-check-not=temporary
 #include <cstdio>
 #include <cstdlib>
 #include <string>
@@ -34,6 +34,11 @@ static void tire(Point *point, int times)
         point->cost = point->cost / 2 + k;
 }
 
+struct Vector {
+    float x, y, z;
+    Vector operator+(Vector other) const { return {x + other.x, y + other.y, z + other.z}; }
+};
+
 static void measure(int n, const Point *points, float *out, const std::string &name)
 {
     // CHECK: plain: map proven
@@ -42,6 +47,13 @@ static void measure(int n, const Point *points, float *out, const std::string &n
     // CHECK: text: map proven
     for (int i = 0; i < n; i++) // text
         out[i] += digest(name) % 7;
+    // CHECK: packed: map proven
+    for (int i = 0; i < n; i++) { // packed
+        Vector sum;
+        for (int k = 0; k < n; k++)
+            sum = k ? sum + Vector{1, 2, 3} : Vector{out[i], 1, 2};
+        out[i] = sum.x * sum.y;
+    }
     Point kept = {}, *at = &kept;
     // CHECK: kept: {{ordered|pipeline}} none
     for (int i = 0; i < n; i++) { // kept
