@@ -7,6 +7,7 @@
 #include "ir/naming.h"
 #include "ir/numbers.h"
 #include "ir/places.h"
+#include "ir/statics.h"
 
 enum { MOST_ROUNDS = 10, MOST_INSTRUCTIONS = 400000 };
 
@@ -321,6 +322,7 @@ Footprint *footprint_new(Program *program, const LoopCopy *copy)
         keep_writes(footprint->walk, writes, known);
         footprint->too_large |= rounds == MOST_ROUNDS;
     }
+    statics_drop_initializers(footprint);
     footprint->errno_test = find_errno_test(copy->loop);
     footprint->counter = footprint->test ? conditions_counter(footprint->walk, footprint->test) : NULL;
     footprint->walk->ends_on_cursor = footprint->test ? conditions_cursor(footprint->walk, footprint->test) : NULL;

@@ -3,6 +3,7 @@
 #include "ir/debug.h"
 #include "ir/inlining.h"
 #include "ir/markers.h"
+#include "ir/statics.h"
 #include "ir/types.h"
 
 static void copy_free(LoopCopy *copy)
@@ -34,6 +35,7 @@ Program *program_new(const IrModule *module, const GPtrArray *loops, GError **er
     program->cfgs = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)cfg_free);
     program->cells = g_ptr_array_new_with_free_func(g_free);
     program->catches = has_handler(program->module);
+    program->steady_statics = statics_find_steady(program->module);
     markers_insert(program, loops);
     if (!inlining_flatten(program->module, error))
         return NULL;
@@ -49,6 +51,7 @@ void program_free(Program *program)
     g_ptr_array_unref(program->copies);
     g_hash_table_unref(program->cfgs);
     g_ptr_array_unref(program->cells);
+    g_ptr_array_unref(program->steady_statics);
     types_free(program->types);
     ir_module_free(program->module);
     g_free(program);

@@ -34,10 +34,11 @@ typedef struct {
     IrModule *module;
     Types *types;
     PointsTo *pointsto;
-    GPtrArray *copies; // LoopCopy
-    bool catches;      // the project's code has a handler for exceptions
-    GHashTable *cfgs;  // private
-    GPtrArray *cells;  // private
+    GPtrArray *copies;         // LoopCopy
+    GPtrArray *steady_statics; // see statics_find_steady
+    bool catches;              // the project's code has a handler for exceptions
+    GHashTable *cfgs;          // private
+    GPtrArray *cells;          // private
 } Program;
 
 // `module` is as clang emitted it, and is not changed. `loops` (Loop) are the loops of interest.
