@@ -117,6 +117,15 @@ static char *condition_of(Region *region, const Guard *guard)
     return at_start(region, guard->or_same ? either : call);
 }
 
+// A key speaks of the counter as an iteration finds it, before a test such as `i-- > 0` steps it.
+static char *value_before_test(Region *region, Counter *counter, const char *n)
+{
+    const LoopHeader *header = region->site->header;
+    g_autofree char *value = counter_value(region, counter, n);
+    bool stepped = header->steps_in_test && counter->variable == header->counter.variable;
+    return g_strconcat(value, !stepped ? "" : header->downward ? " + 1" : " - 1", NULL);
+}
+
 // Declares the counters that `text` mentions, with their values in iteration `n`.
 static char *counters_for(Region *region, const char *text, const char *n)
 {
@@ -132,7 +141,7 @@ static char *counters_for(Region *region, const char *text, const char *n)
     }
     EACH (Counter, counter, region->counters)
         if (code_mentions(text, counter->variable->name)) {
-            g_autofree char *value = counter_value(region, counter, n);
+            g_autofree char *value = value_before_test(region, counter, n);
             g_autofree char *declaration = region_copy(region, counter->variable->type, counter->variable->name, value);
             g_string_append(code, declaration);
         }

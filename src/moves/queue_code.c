@@ -1,6 +1,7 @@
 #include "moves/queue_code.h"
 
 #include "base/each.h"
+#include "moves/counter.h"
 #include "moves/queue_draws.h"
 #include "moves/queue_errands.h"
 
@@ -348,6 +349,10 @@ static void require_premises(Version *version)
         region_require(guard, entered);
         version->job->hoisted |= flow->init != NULL;
     }
+    // The guards speak of what the init statement sets.
+    const LoopHeader *header = flow->counted->header;
+    if (flow->premises.guarded && header && header->kind != HEADER_RANGE && !header_is_simple(header))
+        counter_hoist_init(guard);
     if (flow->premises.guarded)
         region_guard(guard);
     version->job->hoisted |= guard->init != NULL;
