@@ -12,7 +12,8 @@ static void propose_lastprivate(const Site *site, const Storage *storage, Choice
 {
     if (storage->role != ROLE_SCRATCH || !storage->live_out)
         return;
-    bool named = variable_type(site, storage) != NULL;
+    const Type *type = variable_type(site, storage);
+    bool named = type && !type->fixed_member;
     bool fits = storage->always_written ? named || private_root_fits(site, storage)
                                         : named && site->header && variable_writes_visible(site, storage);
     if (fits)

@@ -227,6 +227,35 @@ static void scattered_refill(int n, int flag)
     }
 }
 
+// The guard once checked the keys one step ahead, and under a queue before the counter was set.
+static void stepped_in_test(int n, int flag)
+{
+    int keys[1001] = {2000}, i = 7, width = 0, *key = keys + 1;
+    for (int k = 0; k < n; k++)
+        key[k] = flag && k == n - 1 ? 0 : k;
+    for (i = n; i-- > 0;)
+        out[key[i]] = mix(i) + (i == n - 1 ? mix(mix(mix(i))) : 0);
+    for (int rest = n; rest--;) {
+        more[key[rest]] += mix(more[key[rest]]);
+        printf("%d\n", rest);
+    }
+    for (i = 0, width = 1 - flag; i < n; i++) {
+        in[i * width] = mix(in[i * width]);
+        printf("%d\n", i);
+    }
+}
+
+// A copy that cannot be assigned was once assigned back.
+static void constant_in_union(int n)
+{
+    static union { const int low : 7; char whole; } mask;
+    for (int i = 0; i < n; i++) {
+        mask.whole = (char)mix(i);
+        out[i] += mask.low;
+    }
+    printf("%d\n", mask.low);
+}
+
 int main(int argc, char **argv)
 {
     int n = atoi(argv[1]), flag = atoi(argv[2]);
@@ -245,6 +274,8 @@ int main(int argc, char **argv)
     scratch_updated_later(n, flag);
     scratch_passed_later(n, flag);
     scattered_refill(n, flag);
+    stepped_in_test(n, flag);
+    constant_in_union(n);
     scratch_refilled_later(n, flag);
     for (int i = 0; i < n; i++)
         printf("%u %u %u %u\n", in[i] + more[i], out[i], total, masks[i % 4].low);

@@ -5,7 +5,7 @@ from pathlib import Path
 
 # A program takes SIZE, SEED and FLAG. An odd SEED gives repeated keys, and FLAG wakes code that the traced input skips.
 TRACED_INPUT = "40 2 0"
-UNSEEN_INPUTS = ["0 2 0", "1 3 1", "2 4 0", "7 5 0", "61 6 1", "600 7 1", "600 8 0"]
+UNSEEN_INPUTS = ["0 2 0", "1 3 1", "2 4 0", "7 5 0", "61 6 1", "600 7 1", "600 8 0", "90 10 0", "90 12 0"]
 
 
 def expand(template: str, words: dict[str, list[str]], rng: random.Random) -> str:
