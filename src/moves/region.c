@@ -103,7 +103,6 @@ void region_clause(Region *region, const char *clause, const char *variable)
     if (find_clause(region, g_str_equal(clause, "private") ? NULL : clause, variable))
         return;
     g_ptr_array_remove(region->clauses, find_clause(region, "private", variable));
-    // LLVM 19's runtime loses the last value under a dynamic schedule that is not monotonic.
     region->ascending |= g_str_equal(clause, "lastprivate");
     Clause added = {g_intern_string(clause), g_intern_string(variable)};
     g_ptr_array_add(region->clauses, g_memdup2(&added, sizeof added));
@@ -255,8 +254,9 @@ static void add_loop_clauses(const Region *region, GPtrArray *words)
     const char *schedule = region->fixed_schedule ? region->fixed_schedule : region->schedule;
     if (region->collapse > 1)
         g_ptr_array_add(words, g_strdup_printf("collapse(%u)", region->collapse));
-    bool modified =
-        schedule && region->ascending && !g_str_has_prefix(schedule, "static") && !strstr(schedule, "monotonic");
+    // Otherwise clang 19 vectorizes as if even one thread's iterations shared nothing, and its runtime loses last
+    // values.
+    bool modified = schedule && !g_str_has_prefix(schedule, "static") && !strstr(schedule, "monotonic");
     if (schedule)
         g_ptr_array_add(words, g_strdup_printf("schedule(%s%s)", modified ? "monotonic : " : "", schedule));
 }

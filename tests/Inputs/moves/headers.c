@@ -20,7 +20,7 @@ static void counted(int n, int step)
 {
     int i;
     size_t size = (size_t)n;
-    //@ expect #pragma omp parallel for schedule(dynamic, 4); force schedule:dynamic,4
+    //@ expect #pragma omp parallel for schedule(monotonic : dynamic, 4); force schedule:dynamic,4
     for (int j = 0; j < n; j++)
         a[j] = j; // stays
     show("plain", 0);

@@ -49,7 +49,7 @@ static void encode(struct encoder *e, int n)
 }
 
 // CHECK-LABEL: static void draw_rows(
-// CHECK: ordered schedule(dynamic)
+// CHECK: ordered schedule(monotonic : dynamic)
 // CHECK: #pragma omp ordered
 static void draw_rows(int n, int width)
 {
