@@ -256,6 +256,15 @@ static void constant_in_union(int n)
     printf("%d\n", mask.low);
 }
 
+// What is read and what is written were once taken to stay apart.
+static void lagging_scratch(int n, int flag)
+{
+    int lag = flag ? 0 : n;
+    for (int step = 0; step < 9; step++)
+        for (int i = 0; i < n; i++)
+            in[i + lag] = mix(in[i]);
+}
+
 int main(int argc, char **argv)
 {
     int n = atoi(argv[1]), flag = atoi(argv[2]);
@@ -276,6 +285,7 @@ int main(int argc, char **argv)
     scattered_refill(n, flag);
     stepped_in_test(n, flag);
     constant_in_union(n);
+    lagging_scratch(n, flag);
     scratch_refilled_later(n, flag);
     for (int i = 0; i < n; i++)
         printf("%u %u %u %u\n", in[i] + more[i], out[i], total, masks[i % 4].low);

@@ -180,6 +180,19 @@ STATEMENTS = [
     ("", "{\nunsigned slot = E, thread = E, count = E, first = E;\nW = mix(slot + thread) + count * first;\n}", "", ""),
 ]
 
+# Each needs a guard, which must be right for every header.
+GUARDED_STATEMENTS = [
+    ("", "ga[keys[i]] = mix(ga[keys[i]] + (unsigned)i);", "", ""),
+    ("", "ga[keys[i]] = mix(ga[keys[i]] + (unsigned)k);", "", ""),
+    ("", "p[i] = mix(q[i] + 1);", "", ""),
+    ("", "p[i + 1] = mix(q[i] + q[i + 2]);", "", ""),
+    ("", "ga[i + flag] = mix(ga[i]);", "", ""),
+    ("int lag$ = flag ? n - 1 : n;", "ga[i + lag$] = mix(ga[i]);", "", ""),
+    ("int period$ = flag && n > 2 ? n - 1 : n + 1;", "ga[i % period$] = mix(ga[i % period$] + (unsigned)i);", "", ""),
+    ("int stride$ = 2 - flag;", "for (int j = 0; j < 2; j++)\nga[i * stride$ + j] = mix(ga[i * stride$ + j] + (unsigned)i);", "", ""),
+    ("int far$ = flag ? n / 2 : 1900;", "ga[i] = mix(ga[far$]);", "", ""),
+]
+
 CXX_STATEMENTS = [
     *[("", "VECTOR[J] = E;", "", "")] * 2,
     ("", "W = VECTOR.at(J) + (unsigned)VECTOR.size();", "", ""),
