@@ -1,6 +1,7 @@
 #include "ir/types.h"
 
 #include "ir/debug.h"
+#include "ir/values.h"
 
 #include <llvm-c/DebugInfo.h>
 #include <string.h>
@@ -385,12 +386,24 @@ const Variable *types_global(Types *types, LLVMValueRef global)
     return variable;
 }
 
+// An object that is returned or passed in the caller's memory is described by a slot that only holds its address.
+static LLVMValueRef object_behind(LLVMValueRef slot)
+{
+    LLVMUseRef use = LLVMIsAAllocaInst(slot) ? LLVMGetFirstUse(slot) : NULL;
+    LLVMValueRef store = use && !LLVMGetNextUse(use) ? LLVMIsAStoreInst(LLVMGetUser(use)) : NULL;
+    LLVMValueRef address = store ? LLVMIsAArgument(LLVMGetOperand(store, 0)) : NULL;
+    return address && LLVMTypeOf(address) == LLVMGetAllocatedType(slot) && value_is_pointer(address) ? address : slot;
+}
+
 const Variable *types_declared(Types *types, LLVMValueRef instruction, LLVMValueRef *address)
 {
     if (!ir_calls(instruction, "llvm.dbg.declare") || LLVMGetMDNodeNumOperands(LLVMGetOperand(instruction, 0)) != 1)
         return NULL;
     LLVMGetMDNodeOperands(LLVMGetOperand(instruction, 0), address);
-    return types_local(types, LLVMValueAsMetadata(LLVMGetOperand(instruction, 1)));
+    const Variable *variable = types_local(types, LLVMValueAsMetadata(LLVMGetOperand(instruction, 1)));
+    if (variable && variable->type && variable->type->kind != TYPE_POINTER)
+        *address = object_behind(*address);
+    return variable;
 }
 
 bool types_member_visible(const Types *types, const Member *member, LLVMMetadataRef subprogram)

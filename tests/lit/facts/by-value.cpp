@@ -62,6 +62,18 @@ static void measure(int n, const Point *points, float *out, const std::string &n
     }
 }
 
+// These two live in the caller's memory, and keep their names.
+static std::vector<int> count(std::vector<int> seen, int n)
+{
+    std::vector<int> bins(8);
+    // CHECK: named: reduce proven
+    // CHECK-NEXT: bins[]=reduction(+) i=counter seen[]=reduction(+)
+    for (int i = 0; i < n; i++) // named
+        bins[i * i % 8]++, seen[i % 2]++;
+    bins[0] += seen[1];
+    return bins;
+}
+
 int main(int, char **argv)
 {
     int n = std::atoi(argv[1]);
@@ -70,5 +82,5 @@ int main(int, char **argv)
     for (int i = 0; i < n; i++)
         points[i].place = &places[i];
     measure(n, points.data(), out.data(), argv[0]);
-    std::printf("%g\n", out[n - 1]);
+    std::printf("%g\n", out[n - 1] + count({0, 0}, n)[0]);
 }
