@@ -4,22 +4,13 @@
 #include "discover/explain.h"
 #include "discover/memo.h"
 
-// Whether the access is made by the text of `node`, or by something that it calls.
-static bool passes_through(const Access *access, const Node *node)
-{
-    for (guint i = 0; i < access->stack->len; i++)
-        if (node_covers(node, g_array_index(access->stack, Frame, i).where))
-            return true;
-    return false;
-}
-
 // The Storage, scratch aside, that `node` or its callees touch.
 static GPtrArray *touched_by(const Loop *loop, const Node *node)
 {
     GPtrArray *touched = g_ptr_array_new();
     EACH (Storage, storage, loop->storage)
         EACH (Access, access, storage->accesses)
-            if (storage->role != ROLE_SCRATCH && passes_through(access, node)) {
+            if (storage->role != ROLE_SCRATCH && node_leads_to(node, access->stack)) {
                 g_ptr_array_add(touched, storage);
                 break;
             }
@@ -122,7 +113,7 @@ static bool is_lazy_table(const Node *function, const Node *test, const GPtrArra
             path->declared.line < function->where.line || path->declared.line > test->where.line)
             return false;
         EACH (Access, access, storage->accesses)
-            if (access->writes && !passes_through(access, node_child(test, 1)))
+            if (access->writes && !node_leads_to(node_child(test, 1), access->stack))
                 return false;
     }
     return fills_once(test) && ignores_the_call(test, function);
@@ -204,7 +195,7 @@ static bool recognize_resized(Sources *sources, Loop *loop, Storage *container)
         resize = call;
     }
     EACH (Access, access, container->accesses)
-        if (!resize || !passes_through(access, resize->parent))
+        if (!resize || !node_leads_to(resize->parent, access->stack))
             return false;
     if (!resize || is_used_outside(sources, resize))
         return false;

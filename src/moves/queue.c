@@ -82,7 +82,7 @@ static guint64 runs_of(const Site *site, const Node *node)
     guint64 runs = 0;
     EACH (Storage, storage, site->loop->storage)
         EACH (Access, access, storage->accesses)
-            if (access->stack->len == 1 && access_passes(access, node))
+            if (access->stack->len == 1 && node_leads_to(node, access->stack))
                 runs = MAX(runs, access->count);
     return runs;
 }
@@ -91,7 +91,7 @@ static bool ever_ran(const Site *site, const Node *node)
 {
     EACH (Storage, storage, site->loop->storage)
         EACH (Access, access, storage->accesses)
-            if (access->ran && access_passes(access, node))
+            if (access->ran && node_leads_to(node, access->stack))
                 return true;
     return false;
 }

@@ -66,7 +66,7 @@ static bool leads_to_state(const Search *search, const Node *node)
         EACH (Touch, touch, datum->touches)
             if (touch->piece == search->piece && touch->access)
                 EACH (Node, root, reached)
-                    if (access_passes(touch->access, root))
+                    if (node_leads_to(root, touch->access->stack))
                         return true;
     return false;
 }
@@ -83,11 +83,11 @@ static bool covers(const Search *search, const Node *node, const GPtrArray *draw
             // Nothing says where in the piece a touch through an alias happens.
             if (!touch->access && !touch->use)
                 return false;
-            bool within = touch->access ? access_passes(touch->access, node)
+            bool within = touch->access ? node_leads_to(node, touch->access->stack)
                                         : node == search->piece->node && !usage_takes_address(usage_of(touch->use));
             EACH (Draw, draw, calls)
-                within &=
-                    !(touch->access ? access_passes(touch->access, draw->call) : node_inside(touch->use, draw->call));
+                within &= !(touch->access ? node_leads_to(draw->call, touch->access->stack)
+                                          : node_inside(touch->use, draw->call));
             if (within && (touch->access || touch->use->type->kind != TYPE_RECORD))
                 return false;
         }
@@ -99,7 +99,7 @@ static bool touches_only_state(const Search *search, const Node *call)
     EACH (Datum, datum, search->flow->data)
         if (!list_has(search->state, datum) && datum_is_written(datum))
             EACH (Touch, touch, datum->touches)
-                if (touch->piece == search->piece && touch->access && access_passes(touch->access, call))
+                if (touch->piece == search->piece && touch->access && node_leads_to(call, touch->access->stack))
                     return false;
     g_autoptr(GPtrArray) error_paths = calls_error_paths(search->flow->site, call);
     return !error_paths->len;

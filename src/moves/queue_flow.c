@@ -257,13 +257,3 @@ Datum *datum_group(Datum *datum)
         datum = datum->group;
     return datum;
 }
-
-bool access_passes(const Access *access, const Node *node)
-{
-    for (guint depth = 0; depth < access->stack->len; depth++) {
-        Location where = g_array_index(access->stack, Frame, depth).where;
-        if (where.file == node->file->name && span_holds(node->span, source_offset(node->file, where)))
-            return true;
-    }
-    return false;
-}

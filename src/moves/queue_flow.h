@@ -196,8 +196,6 @@ bool datum_touched_in_parallel(const Datum *datum);
 void datum_move_touches(Datum *from, const Piece *piece, Datum *to);
 void datum_hand_over(Datum *datum, const Piece *from, Piece *to);
 Datum *datum_group(Datum *datum);
-// Whether the frame of `access` at some depth lies in the text of `node`.
-bool access_passes(const Access *access, const Node *node);
 
 // The phases of flow_new, in order.
 void queue_pieces(Flow *flow);

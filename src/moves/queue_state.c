@@ -37,7 +37,7 @@ static bool falls_with(const Flow *flow, const Access *guarded, const Access *ac
         if (location_equal(g_array_index(guarded->stack, Frame, i).where, where))
             continue;
         const Node *run = location_equal(where, access->where) ? straight_run(flow, guarded) : NULL;
-        return run && access_passes(access, run);
+        return run && node_leads_to(run, access->stack);
     }
     return true;
 }
@@ -64,7 +64,7 @@ static bool is_moot(const Flow *flow, const Access *access)
     const Piece *piece = flow_piece_at(flow, offset);
     if (piece && piece->error_paths)
         EACH (Node, path, piece->error_paths)
-            if (access_passes(access, path))
+            if (node_leads_to(path, access->stack))
                 return true;
     return false;
 }

@@ -12,12 +12,38 @@
 // Creating the threads.
 #define START_SECONDS 1e-4
 
+static bool has_effect(const Loop *loop, const Node *call)
+{
+    EACH (Storage, storage, loop->storage)
+        EACH (Access, access, storage->accesses)
+            if (access->writes && node_leads_to(call, access->stack))
+                return true;
+    EACH (Access, exit, loop->exits)
+        if (node_leads_to(call, exit->stack))
+            return true;
+    EACH (Hazard, hazard, loop->hazards)
+        if (hazard->kind == HAZARD_CALL)
+            return true;
+    return false;
+}
+
+// The syntax cannot follow a virtual call, or one in a template, but the facts do.
+static void vouch_for_bound(const Loop *loop, const Node *statement)
+{
+    if (statement->kind != NODE_FOR || !loop->analysed || !loop->counted)
+        return;
+    g_autoptr(GPtrArray) nodes = node_descendants(node_child(statement, 1));
+    EACH (Node, node, nodes)
+        node->effect_free = node->kind == NODE_CALL && !node->in_macro && !has_effect(loop, node);
+}
+
 Site *site_new(const MoveContext *context, Loop *loop, char **why)
 {
     Node *statement = loop->calls ? sources_fork(context->sources, loop->calls, why)
                                   : sources_loop(context->sources, loop->where, why);
     if (!statement)
         return NULL;
+    vouch_for_bound(loop, statement);
     Site *site = g_new(Site, 1);
     *site = (Site){.context = context, .loop = loop, .file = statement->file, .statement = statement};
     site->body = loop->calls ? statement : node_loop_body(statement);

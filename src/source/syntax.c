@@ -263,16 +263,6 @@ bool node_changes(const Node *node, const Decl *decl)
 
 static bool is_pure(const Node *expression, unsigned depth);
 
-// A template's call is not resolved yet, but a constant object has only const methods.
-static bool is_call_on_constant(const Node *call)
-{
-    const Node *member = call->children->len ? node_child(call, 0) : NULL;
-    if (!member || member->kind != NODE_MEMBER || member->decl || !member->children->len)
-        return false;
-    const Type *type = node_child(member, 0)->type;
-    return type->kind == TYPE_POINTER ? type->element->constant : type->constant && node_is(member, NODE_MEMBER, ".");
-}
-
 static bool calls_pure(const Node *call, unsigned depth)
 {
     static const char *const known =
@@ -283,8 +273,6 @@ static bool calls_pure(const Node *call, unsigned depth)
     if (callee && callee->scope == SCOPE_MEMBER && !callee->const_method && !location_in_project(callee->where) &&
         g_str_equal(callee->name, "get"))
         return false;
-    if (!callee && is_call_on_constant(call))
-        return true;
     if (!callee || !location_in_project(callee->where))
         return call->name && g_regex_match_simple(known, call->name, G_REGEX_RAW, 0);
     const Node *body = callee->defined ? node_last(callee->node) : NULL;
@@ -303,7 +291,7 @@ static bool is_pure(const Node *expression, unsigned depth)
         if (node->overloaded && (node_is(node, NODE_BINARY, "<<") || node_is(node, NODE_BINARY, ">>")))
             return false;
         bool own_operator = node->overloaded && node->decl && location_in_project(node->decl->where);
-        if ((node->kind == NODE_CALL || own_operator) && !calls_pure(node, depth))
+        if ((node->kind == NODE_CALL || own_operator) && !node->effect_free && !calls_pure(node, depth))
             return false;
     }
     return true;
@@ -352,6 +340,14 @@ bool node_covers(const Node *node, Location where)
         return false;
     guint offset = source_offset(node->file, where);
     return node->span.begin <= offset && offset < node->span.end;
+}
+
+bool node_leads_to(const Node *node, const GArray *stack)
+{
+    for (guint i = 0; i < stack->len; i++)
+        if (node_covers(node, g_array_index(stack, Frame, i).where))
+            return true;
+    return false;
 }
 
 bool decl_inside(const Decl *decl, const Node *node)

@@ -121,10 +121,11 @@ struct Node {
     Decl *decl;       // what it declares or names; for an overloaded operator, the function
     gint64 value;     // if `has_value`: an integer constant expression
     bool has_value, postfix, implicit, initialized, overloaded;
-    bool converted;  // an implicit conversion takes its value, or makes it const
-    bool hides_call; // a constructor or a conversion function converts it
-    bool attributed; // a variable with an attribute, such as `cleanup`
-    bool in_macro;   // comes from a macro's definition or arguments: `span` is the whole use, not its own text
+    bool converted;   // an implicit conversion takes its value, or makes it const
+    bool hides_call;  // a constructor or a conversion function converts it
+    bool effect_free; // a call that analysis has shown to write nothing
+    bool attributed;  // a variable with an attribute, such as `cleanup`
+    bool in_macro;    // comes from a macro's definition or arguments: `span` is the whole use, not its own text
 };
 
 static inline Node *node_child(const Node *node, guint index)
@@ -186,6 +187,8 @@ bool node_unconditional(const Node *node, const Node *ancestor);
 // Whether `expression` is pure, and the text below `scope` changes none of its variables.
 bool node_invariant(const Node *expression, const Node *scope);
 bool node_covers(const Node *node, Location where);
+// Whether the access with that stack (Frame) is made by the node's text, or by something that it calls.
+bool node_leads_to(const Node *node, const GArray *stack);
 bool decl_inside(const Decl *decl, const Node *node);
 // The variable or member of `this` that the text below `node` calls `name` and that is declared outside it, or NULL.
 Decl *node_find_outer(const Node *node, const char *name);

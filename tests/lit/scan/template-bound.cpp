@@ -1,4 +1,4 @@
-// A template's loop is counted if its bound is a method of a constant object.
+// A template's loop is counted if the call in its bound turns out to have no effect.
 // RUN: %fresh && cp %s .
 // RUN: %heddle scan template-bound.cpp --static | FileCheck %s
 #include <cstdio>
@@ -6,26 +6,26 @@
 static long squares[1000];
 
 struct Graph {
-    int nodes;
+    int nodes, asked;
     int count() const { return nodes; }
-    int shrink() { return nodes--; }
+    int count_aloud() { return asked++, nodes; }
 };
 
-template <class G> void fill(const G &fixed, G *const changing)
+template <class G> void fill(G &graph)
 {
     // CHECK: :[[@LINE+2]]:5: loop in fill
     // CHECK: moves parallel loop
-    for (int i = 0; i < fixed.count(); i++)
+    for (int i = 0; i < graph.count(); i++)
         squares[i] = i * i;
     // CHECK: :[[@LINE+2]]:5: loop in fill
-    // CHECK-NOT: moves parallel loop
-    for (int i = 0; i < changing->shrink(); i++)
+    // CHECK: its bound may have side effects
+    for (int i = 0; i < graph.count_aloud(); i++)
         squares[i] += i;
 }
 
 int main(int argc, char **)
 {
-    Graph graph = {argc * 100}, other = graph;
-    fill(graph, &other);
-    std::printf("%ld\n", squares[7]);
+    Graph graph = {argc * 100, 0};
+    fill(graph);
+    std::printf("%ld %d\n", squares[7], graph.asked);
 }
