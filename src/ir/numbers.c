@@ -149,6 +149,19 @@ const Poly *number_quotient(Walk *walk, const Poly *left, const Poly *right)
     return divided(walk, (Site){0}, left, right, false);
 }
 
+const Poly *number_natural(Walk *walk, const Poly *number)
+{
+    if (poly_is_constant(number))
+        return poly_constant(walk->algebra, MAX(number->constant, 0));
+    bool fresh;
+    Atom *atom = operation(walk, (Site){0}, ATOM_NATURAL, 0, (const Poly *[3]){number}, true, &fresh);
+    if (fresh) {
+        add_fact(walk, atom, poly_of(walk, atom));
+        add_fact(walk, atom, poly_subtract(walk->algebra, poly_of(walk, atom), number));
+    }
+    return poly_of(walk, atom);
+}
+
 // `sign` is 1 for a maximum and -1 for a minimum.
 static const Poly *extreme(Walk *walk, Site site, const Poly *a, const Poly *b, int sign)
 {

@@ -13,6 +13,8 @@ const Poly *number_count(Walk *walk, Site site, int variant, const Poly *limit);
 const Poly *number_product(Walk *walk, const Poly *a, const Poly *b);
 // Rounds towards zero; NULL for a divisor that is a constant below 1.
 const Poly *number_quotient(Walk *walk, const Poly *left, const Poly *right);
+// The number, or 0 if it is negative.
+const Poly *number_natural(Walk *walk, const Poly *number);
 // The integer type of the variable or element that the polynomial is; NULL if it is anything else.
 const Type *number_declared_type(Walk *walk, const Poly *poly);
 

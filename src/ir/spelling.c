@@ -251,6 +251,12 @@ static char *spell_division(const Speller *speller, const Atom *atom)
     return atom->unsigned_width ? prefixed("(long)", text) : wrapped(text);
 }
 
+static char *spell_natural(const Speller *speller, const Poly *poly)
+{
+    g_autofree char *text = spell_poly(speller, poly);
+    return text ? g_strdup_printf("(%s > 0 ? %s : 0)", text, text) : NULL;
+}
+
 static char *spell_atom(const Speller *speller, const Atom *atom)
 {
     const Walk *walk = speller->footprint->walk;
@@ -263,6 +269,7 @@ static char *spell_atom(const Speller *speller, const Atom *atom)
         return as_signed(text, type);
     case ATOM_VALUE: return atom->site.value ? wrapped(spell_value(speller, atom->site)) : NULL;
     case ATOM_GROUP: return wrapped(spell_poly(speller, atom->left));
+    case ATOM_NATURAL: return spell_natural(speller, atom->left);
     case ATOM_QUOTIENT:
     case ATOM_REMAINDER: return spell_division(speller, atom);
     case ATOM_SIZE: return prefixed("(long)", member_call(spell_origin(speller, atom->base, &type), "size()"));

@@ -106,6 +106,7 @@ typedef enum {
     ATOM_GROUP,     // stands for `left`, so that a stride such as n + 2 is one factor
     ATOM_QUOTIENT,  // of `left` and `right`
     ATOM_REMAINDER,
+    ATOM_NATURAL, // `left`, or 0 if that is negative
     ATOM_SIZE,    // of the vector that owns `base`
     ATOM_ADDRESS, // of `base`
 } AtomKind;
