@@ -157,6 +157,16 @@ static bool loop_can_spell(const Path *path)
     return path->kind == ROOT_LOCAL || path->kind == ROOT_THIS || path->kind == ROOT_GLOBAL;
 }
 
+// In `bins[k] += 1`, what is counted is not `k`.
+static bool has_no_operand(const Node *target)
+{
+    g_autoptr(GPtrArray) nodes = node_descendants(target);
+    EACH (Node, node, nodes)
+        if (node != target && node->type->kind == TYPE_INTEGER && !node->has_value)
+            return false;
+    return true;
+}
+
 static bool relay_count(const Flow *flow, const Datum *datum, const Touch *touch, const Node *statement, Piece *relay)
 {
     const Storage *storage = datum->storage;
@@ -166,7 +176,8 @@ static bool relay_count(const Flow *flow, const Datum *datum, const Touch *touch
     const Node *target = node_child(statement, 0), *amount = node_child(statement, 1);
     const Type *type = target->type;
     if (type->kind != TYPE_INTEGER || type->is_bool || type->is_enum || !node_is_pure(target) ||
-        (target->decl && target->decl->bit_field) || (amount && amount->type->kind != TYPE_INTEGER))
+        !has_no_operand(node_unwrap(target)) || (target->decl && target->decl->bit_field) ||
+        (amount && amount->type->kind != TYPE_INTEGER))
         return false;
     guint offset = touch->access ? source_offset(statement->file, touch->access->where) : touch->offset;
     // In the loop's own text, a reduction clause is simpler.

@@ -110,14 +110,18 @@ static bool is_touched_in(const Datum *datum, Span span, bool by_write)
     return false;
 }
 
-// A copy does not free a term that reads what its own statement carries on, as in `sum = sum + work(i)`.
-static bool stays_in_order(const Flow *flow, const Piece *term)
+// A copy does not free work that reads what its own statement or a later one carries on, as in `sum = sum + work(i)`
+// and in `delta = work(i) - mean; mean += delta / n`.
+static bool stays_in_order(const Flow *flow, const Piece *piece)
 {
-    EACH (Datum, datum, flow->data)
-        if (datum->kind == DATUM_ORDERED && is_touched_in(datum, term->span, false) &&
-            is_touched_in(datum, piece_root(term)->span, true))
+    Span own = piece_root(piece)->span, from_there = {own.begin, G_MAXUINT};
+    EACH (Datum, datum, flow->data) {
+        bool counts = datum->storage && datum->storage->role == ROLE_COUNTER;
+        if (datum->kind == DATUM_ORDERED && is_touched_in(datum, piece->span, false) &&
+            is_touched_in(datum, counts ? own : from_there, true))
             return true;
-    return touches_order(flow, term->span);
+    }
+    return touches_order(flow, piece->span);
 }
 
 static void split(Flow *flow, const Node *node, Piece *piece)
@@ -155,7 +159,7 @@ void queue_terms(Flow *flow)
         if (piece->kind == PIECE_STATEMENT || piece->kind == PIECE_VARIABLE || piece->kind == PIECE_TEST)
             g_ptr_array_add(whole, piece);
     EACH (Piece, piece, whole)
-        if (touches_order(flow, piece->span))
+        if (piece->cost >= flow->heavy ? stays_in_order(flow, piece) : touches_order(flow, piece->span))
             split(flow, piece->node, piece);
 
     EACH (Datum, datum, flow->data)

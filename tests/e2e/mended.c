@@ -265,6 +265,18 @@ static void lagging_scratch(int n, int flag)
             in[i + lag] = mix(in[i]);
 }
 
+// An update of the element was once held back as a count of its index.
+static void running_index(int n)
+{
+    int at = 0;
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < i % 3; j++) {
+            out[at] += mix(j);
+            at += 2;
+        }
+    printf("%d\n", at);
+}
+
 int main(int argc, char **argv)
 {
     int n = atoi(argv[1]), flag = atoi(argv[2]);
@@ -285,6 +297,7 @@ int main(int argc, char **argv)
     scattered_refill(n, flag);
     stepped_in_test(n, flag);
     constant_in_union(n);
+    running_index(n);
     lagging_scratch(n, flag);
     scratch_refilled_later(n, flag);
     for (int i = 0; i < n; i++)

@@ -72,6 +72,7 @@ STATEMENTS = [
     ("int k$ = 2;", "ARRAY[k$++] = E;", "k$", ""),
     ("int k$ = 0;", "if (C)\nARRAY[k$++] = E;", "k$", ""),
     ("unsigned *to$ = ARRAY;", "*to$++ = E;", "", ""),
+    ("unsigned mean$ = 5;", "unsigned delta$ = mix(E) - mean$;\nmean$ += delta$ / 4;", "mean$", ""),
     ("unsigned row$[8] = {0};", "for (int j = 0; j < 8; j++)\nrow$[j] = E + (unsigned)j;\nW = row$[E % 8];", "row$[3]", ""),
     ("unsigned row$[8] = {1, 2, 3, 4, 5, 6, 7, 8};",
      "for (int j = 0; j < 8 - SHORTFALL; j++)\nrow$[j] = E;\nW = row$[7];", "", ""),
@@ -228,7 +229,9 @@ CXX_STATEMENTS = [
 ]
 
 CELL = "grid[y][x] = (grid[NEAR][NEAR0] + grid[NEAR][NEAR0] * 3 + MAYBE_MIX(grid[NEAR][NEAR0])) % 1000;"
+RUNNING = "k = 0;\nfor (i = 0; i < n % 23; i++) {\nBEFORE_ROW\nROW_HEADER {\nRUNNING_STEP\n}\n}\nga[1999] += (unsigned)k;"
 NESTS = [
+    *[RUNNING] * 4,
     "for (int y = 1; y <= n % 33; y++)\nfor (int x = 1; x < SIDE - 1; x++)\n" + CELL,
     "for (int x = 1; x < SIDE - 1; x++)\nfor (int y = n % 33; y > 0; y--)\n" + CELL,
     "for (int y = 1; y <= n % 33; y++) {\nfor (int x = 1; x <= y; x++) {\n" + CELL + "\n}\n}",
@@ -264,5 +267,12 @@ WORDS = {
     "SMALL": ["low", "high"],
     "BITOP": ["|", "^"],
     "VECTOR": ["left", "right", "either()"],
+    "BEFORE_ROW": ["", "", "k++;", "if (flag && i == 2)\ncontinue;"],
+    "ROW_HEADER": ["for (int j = 0; j < WIDTH; j++)", "for (int j = 1; j <= WIDTH; j += 2)", "for (int j = WIDTH; j > 0; j--)",
+                   "for (int j = WIDTH; j >= 2; j -= 3)", "for (int j = 0; j != n % 4; j++)",
+                   "for (int j = n % 5; j-- > 0;)", "for (int a = 0; a < n % 3; a++)\nfor (int j = 0; j < WIDTH; j++)"],
+    "WIDTH": ["5", "n % 7", "n % 7 - 3", "(int)t->step", "i % 3"],
+    "RUNNING_STEP": ["TARGET[k++] = mix(gb[j + 3]);", "TARGET[k] OP= mix((unsigned)j);\nk += 2;", "k++;\nif (j == 2)\ncontinue;\nga[k]++;",
+                     "ga[k] = E;\nk++;\nif (flag && j == 1)\nbreak;", "ga[k + 1] = mix(ga[k]);\nk++;"],
     "MAYBE_MIX": ["mix", ""],
 }
