@@ -244,14 +244,13 @@ static void compute(Walk *walk, GArray *places, Site site)
     }
 }
 
-// While a pointer is being worked out, it stands for what earlier rounds found: anywhere in the same local storage,
-// or anywhere at all. Those are kept as bases.
+// While a pointer is being worked out, it stands for what earlier rounds found: anywhere in the same local storage or
+// container, or anywhere at all. Those are kept as bases.
 static void note_cycle(Walk *walk, Site site, GPtrArray *bases, const GArray *places)
 {
     for (guint i = 0; i < places->len; i++) {
         Base *base = g_array_index(places, Place, i).base;
-        if (base->kind != BASE_LOCAL &&
-            !(base->kind == BASE_OWNED && base->span != SPAN_MOMENT && places_hold_only_links(base)))
+        if (base->kind != BASE_LOCAL && !(base->kind == BASE_OWNED && base->span != SPAN_MOMENT))
             base = places_opaque(walk, site).base;
         if (!list_has(bases, base)) {
             g_ptr_array_add(bases, base);

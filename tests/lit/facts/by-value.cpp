@@ -62,6 +62,28 @@ static void measure(int n, const Point *points, float *out, const std::string &n
     }
 }
 
+struct Run {
+    int steps;
+    std::vector<int> path;
+};
+
+static Run simulate(int steps)
+{
+    Run run = {steps, {}};
+    for (int step = 0; step < steps; step++)
+        run.path.push_back(step);
+    return run;
+}
+
+static int collect(int n)
+{
+    std::vector<Run> runs(n);
+    // CHECK: moved: map {{proven|tested}}
+    for (int i = 0; i < n; i++) // moved
+        runs[i] = simulate(i);
+    return runs[n - 1].path[1];
+}
+
 // These two live in the caller's memory, and keep their names.
 static std::vector<int> count(std::vector<int> seen, int n)
 {
@@ -82,5 +104,5 @@ int main(int, char **argv)
     for (int i = 0; i < n; i++)
         points[i].place = &places[i];
     measure(n, points.data(), out.data(), argv[0]);
-    std::printf("%g\n", out[n - 1] + count({0, 0}, n)[0]);
+    std::printf("%g\n", out[n - 1] + count({0, 0}, n)[0] + collect(n));
 }
