@@ -1,6 +1,7 @@
 // Updates that take more than one step, such as a maximum, hold a lock. The lock is picked from a fixed table by the
 // address of the element, or of its object where neighbouring statements update several of its fields.
 #include "base/each.h"
+#include "moves/calls.h"
 #include "moves/updates.h"
 
 #define COST 0.25
@@ -77,9 +78,15 @@ static char *key_text(const Update *update, KeyKind kind)
     return g_strconcat(!through_pointer ? "&" : keyed->type->kind == TYPE_POINTER ? "" : "&*", text, NULL);
 }
 
-// A thread that holds a lock must not ask for another.
-static bool calls_an_update(const Site *site, const Node *statement)
+// A thread that holds a lock must not ask for another. Any function that assigns may get one, for this loop or another.
+static bool may_call_a_lock(const Site *site, const Node *statement)
 {
+    g_autoptr(GPtrArray) nodes = node_descendants(statement);
+    EACH (Node, node, nodes) {
+        bool calls = node->kind == NODE_CALL || node->kind == NODE_CONSTRUCT || node->overloaded;
+        if (calls && (node->decl ? calls_definition(site, node) && !node_is_pure(node) : node->kind == NODE_CALL))
+            return true;
+    }
     EACH (Storage, storage, site->loop->storage)
         EACH (Access, access, storage->accesses)
             for (guint i = 0; storage->role == ROLE_REDUCTION && access->writes && i < access->stack->len; i++) {
@@ -97,7 +104,7 @@ static void propose(const Site *site, const Storage *storage, Choice *choice)
         return;
     // A lock's key is spelled with the loop's own names, and a stage may keep those variables in its queue.
     EACH (Update, update, updates)
-        if (calls_an_update(site, update->statement) || (site->staged && node_inside(update->statement, site->body)))
+        if (may_call_a_lock(site, update->statement) || (site->staged && node_inside(update->statement, site->body)))
             return;
     choice_add(choice, (Alternative){
                            .step = step_make("lock", storage->name, NULL),

@@ -1,7 +1,7 @@
 // Accesses that a piece of storage does not list as its own, and that stages must keep in order all the same: those by
 // other paths, and reads that the optimizer folded into the access before them.
 #include "base/each.h"
-#include "moves/queue_calls.h"
+#include "moves/calls.h"
 #include "moves/queue_flow.h"
 
 static const char *last_field(const Path *path)

@@ -3,7 +3,7 @@
 #include "moves/queue_draws.h"
 
 #include "base/each.h"
-#include "moves/queue_calls.h"
+#include "moves/calls.h"
 #include "moves/queue_invariant.h"
 
 enum { DEEPEST_CALL = 8, GUESSED_REPEATS = 16 };

@@ -1,7 +1,7 @@
 #include "moves/queue_flow.h"
 
 #include "base/each.h"
-#include "moves/queue_calls.h"
+#include "moves/calls.h"
 
 enum { MOST_PIECES = 400 };
 // Two calls of exp() or a short inner loop are worth a stage; a single call is if there is nothing larger.

@@ -1,6 +1,6 @@
 // Cuts a loop into pieces. Blocks and `if` statements are opened; any other statement, an inner loop too, stays whole.
 #include "base/each.h"
-#include "moves/queue_calls.h"
+#include "moves/calls.h"
 #include "moves/queue_flow.h"
 
 static Piece *append(Flow *flow, PieceKind kind, const Node *node, const Node *statement)

@@ -1,7 +1,7 @@
 #include "moves/queue_reasons.h"
 
 #include "base/each.h"
-#include "moves/queue_calls.h"
+#include "moves/calls.h"
 
 // An inner loop that is shorter than this cannot use threads, whatever its pattern.
 #define LEAST_SECONDS 2e-5

@@ -1,7 +1,7 @@
 // Frees a heavy piece of the ordered state that it touches in passing. What it prints and counts is left in its slot
 // for a sequential stage to pass on, and what it draws is put there beforehand.
 #include "base/each.h"
-#include "moves/queue_calls.h"
+#include "moves/calls.h"
 #include "moves/queue_draws.h"
 #include "moves/queue_invariant.h"
 

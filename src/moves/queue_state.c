@@ -1,6 +1,6 @@
 // Lists the storage that a loop touches and decides, from its role and its hazards, how the stages may share it.
 #include "base/each.h"
-#include "moves/queue_calls.h"
+#include "moves/calls.h"
 #include "moves/queue_flow.h"
 
 #include <string.h>

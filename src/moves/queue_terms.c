@@ -1,7 +1,7 @@
 // Takes apart statements that mix heavy work with ordered state, such as `sum += work(i)` or `y = work(draw())`, and
 // then gives each touch its piece. A term that ends up in the stage of its statement is put back when code is written.
 #include "base/each.h"
-#include "moves/queue_calls.h"
+#include "moves/calls.h"
 #include "moves/queue_flow.h"
 
 static bool touches_order(const Flow *flow, Span span)

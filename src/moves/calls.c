@@ -1,4 +1,4 @@
-#include "moves/queue_calls.h"
+#include "moves/calls.h"
 
 #include "base/each.h"
 #include "moves/queue_usage.h"
