@@ -126,6 +126,14 @@ static bool read_number(const char *text, guint64 most, guint64 *number)
 // The fields of a probe's line. A value and its count follow for each bin.
 enum { FIELD_KIND, FIELD_FILE, FIELD_LINE, FIELD_COLUMN, FIELD_SUBJECT, FIELD_COUNT, FIELD_TOTAL, FIELD_BINS };
 
+static bool ends_within_escape(const char *field)
+{
+    bool open = false;
+    for (; *field; field++)
+        open = !open && *field == '\\';
+    return open;
+}
+
 static bool parse_probe(Readings *run, GStrv fields)
 {
     guint count = g_strv_length(fields);
@@ -134,7 +142,8 @@ static bool parse_probe(Readings *run, GStrv fields)
     if (!reading.kind || count < FIELD_BINS || (count - FIELD_BINS) % 2 ||
         !read_number(fields[FIELD_LINE], G_MAXINT, &line) || !read_number(fields[FIELD_COLUMN], G_MAXINT, &column) ||
         !read_number(fields[FIELD_COUNT], G_MAXINT64, &reading.count) ||
-        !read_number(fields[FIELD_TOTAL], G_MAXINT64, &reading.total))
+        !read_number(fields[FIELD_TOTAL], G_MAXINT64, &reading.total) || ends_within_escape(fields[FIELD_FILE]) ||
+        ends_within_escape(fields[FIELD_SUBJECT]))
         return false;
     g_autofree char *file = g_strcompress(fields[FIELD_FILE]), *subject = g_strcompress(fields[FIELD_SUBJECT]);
     reading.where = (Location){*file ? g_intern_string(file) : NULL, (unsigned)line, (unsigned)column};
