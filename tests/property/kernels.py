@@ -10,6 +10,7 @@ from drawing import expand, framed, lay_out
 from statements import CXX_HEADERS, CXX_STATEMENTS, GUARDED_STATEMENTS, HEADERS, NESTS, STATEMENTS, WORDS
 
 GUARDED_SHARE = 0.2
+PRINT = ("", 'printf("%d\\n", (int)i);', "", "")  # makes it a loop for a queue
 POINTERS = ["heap, other", "heap, other", "ga, gb", "heap, heap", "heap + 1, flag ? heap : other"]
 
 
@@ -19,7 +20,7 @@ def write_kernel(number: int, containers: bool, rng: random.Random) -> str:
               if "continue" not in parts[1] or "while" not in header]
     chosen = rng.choices(usable, k=rng.choice([1, 1, 2, 2, 3, 4])) if "@" in header else []
     if chosen and rng.random() < GUARDED_SHARE:
-        chosen = [rng.choice(GUARDED_STATEMENTS), *rng.choice([[], [("", 'printf("%d\\n", (int)i);', "", "")]])]
+        chosen = [rng.choice(GUARDED_STATEMENTS), PRINT][:rng.choice([1, 2])]
     parts = [[expand(part.replace("$", f"{number}_{index}"), WORDS, rng) for part in statement]
              for index, statement in enumerate(chosen)]
     loop = expand(header, WORDS, rng).replace("@", "".join(f"\n{part[1]}" for part in parts) + "\n")
