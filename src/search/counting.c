@@ -6,6 +6,9 @@
 #include "model/distillation.h"
 #include "search/training.h"
 
+// A run may take this many times the original's time.
+#define SLOWDOWN 10
+
 bool counting_is_due(const Survey *survey, const Plan *plan)
 {
     EACH (const LoopPlan, loop, plan->loops)
@@ -25,7 +28,7 @@ bool counting_run(Survey *survey, const Plan *plan, const Build *build, GError *
     for (guint i = 0; i < project_workloads(survey->project)->len; i++) {
         // A fixed strip keeps a busy machine from making the loop back off.
         g_autoptr(ProcessResult) result =
-            training_run_workload(survey, build, i, ARGV("HEDDLE_STRIP=64", "OMP_NUM_THREADS=2", log), error);
+            training_run_workload(survey, build, i, ARGV("HEDDLE_STRIP=64", "OMP_NUM_THREADS=2", log), SLOWDOWN, error);
         if (!result)
             return false;
     }

@@ -12,7 +12,7 @@
 #define SPARE_SECONDS 5
 
 ProcessResult *training_run_workload(const Survey *survey, const Build *build, guint index, const char *const *settings,
-                                     GError **error)
+                                     double slowdown, GError **error)
 {
     g_autoptr(Stage) stage = stage_new(survey->project, build, project_workloads(survey->project)->pdata[index], error);
     if (!stage)
@@ -22,7 +22,7 @@ ProcessResult *training_run_workload(const Survey *survey, const Build *build, g
     strings_add_all(environment, settings);
     Process process = stage_process(stage);
     process.environment = strings_vector(environment);
-    process.timeout = SPARE_SECONDS + SLOWDOWN * reference_seconds(survey->reference, index);
+    process.timeout = SPARE_SECONDS + slowdown * reference_seconds(survey->reference, index);
     return stage_run(stage, &process, error);
 }
 
@@ -30,7 +30,7 @@ bool training_run(const Survey *survey, const Build *build, const char *setting,
 {
     EACH (const Workload, workload, project_workloads(survey->project)) {
         g_autoptr(ProcessResult) result =
-            training_run_workload(survey, build, workload_index, ARGV("OMP_NUM_THREADS=1", setting), error);
+            training_run_workload(survey, build, workload_index, ARGV("OMP_NUM_THREADS=1", setting), SLOWDOWN, error);
         if (!result)
             return false;
         if (result->end != PROCESS_EXITED) {

@@ -3,9 +3,9 @@
 
 #include "search/survey.h"
 
-// `settings` are "NAME=value", for the environment.
+// `settings` are "NAME=value", for the environment. The run may take `slowdown` times the original's time.
 ProcessResult *training_run_workload(const Survey *survey, const Build *build, guint index, const char *const *settings,
-                                     GError **error);
+                                     double slowdown, GError **error);
 
 // Runs each workload once on one thread, with one more "NAME=value" in the environment if `setting` is not NULL.
 // Fails if a run crashes or hangs.
