@@ -212,9 +212,17 @@ static void harvest_context(const Context *context)
     uint32_t loop = context->loops[context->depth - 1];
     heddle_trace_fact(FACT_INVOCATIONS, loop, 0, 0)->count += context->invocations;
     heddle_trace_fact(FACT_ITERATIONS, loop, 0, 0)->count += context->iterations;
-    for (uint32_t edge = 0; edge < heddle_trace_settings.edge_count; edge++)
-        for (uint32_t level = 0; context->edges[edge] && level < context->depth; level++)
+}
+
+static void harvest_edges(const Context *context)
+{
+    for (uint32_t edge = 0; edge < heddle_trace_settings.edge_count; edge++) {
+        if (!context->edges[edge])
+            continue;
+        heddle_trace_fact(FACT_REACHED, 0, 0, edge)->count = 1;
+        for (uint32_t level = 0; level < context->depth; level++)
             heddle_trace_fact(FACT_EDGE, context->loops[level], 0, edge)->count = 1;
+    }
 }
 
 void heddle_trace_harvest_loops(void)
@@ -224,7 +232,5 @@ void heddle_trace_harvest_loops(void)
     for (uint32_t i = 1; i < context_count; i++)
         harvest_context(contexts[i]);
     for (uint32_t i = 0; i < context_count; i++)
-        for (uint32_t edge = 0; edge < heddle_trace_settings.edge_count; edge++)
-            if (contexts[i]->edges[edge])
-                heddle_trace_fact(FACT_REACHED, 0, 0, edge)->count = 1;
+        harvest_edges(contexts[i]);
 }

@@ -187,6 +187,17 @@ static void point_to_earlier_patch(const Options *options)
     }
 }
 
+// The change to the file that a FILE:LINE names, or NULL.
+static const Change *change_at(const GPtrArray *changes, const char *place)
+{
+    EACH (const Change, change, changes) {
+        g_autofree char *name = g_path_get_basename(change->name), *start = g_strconcat(name, ":", NULL);
+        if (place && strstr(place, start))
+            return change;
+    }
+    return NULL;
+}
+
 // A line that now starts another loop would be skipped, forced or vouched for in its place.
 static void warn_of_moved_lines(const json_t *result, const GPtrArray *changes)
 {
@@ -194,15 +205,12 @@ static void warn_of_moved_lines(const json_t *result, const GPtrArray *changes)
         const json_t *places = json_object_get(json_object_get(result, "options"), *option);
         for (size_t i = 0; i < json_array_size(places); i++) {
             const char *place = json_string_value(json_array_get(places, i));
-            EACH (const Change, change, changes) {
-                g_autofree char *name = g_path_get_basename(change->name), *start = g_strconcat(name, ":", NULL);
-                if (place && strstr(place, start)) {
-                    progress_warn(
-                        "the patch moved the lines of %s; check `%s %s` and the like before you use them again",
-                        change->name, *option, place);
-                    return;
-                }
-            }
+            const Change *change = change_at(changes, place);
+            if (!change)
+                continue;
+            progress_warn("the patch moved the lines of %s; check `%s %s` and the like before you use them again",
+                          change->name, *option, place);
+            return;
         }
     }
 }

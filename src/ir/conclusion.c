@@ -89,9 +89,7 @@ bool conclusion_guard_untried(Conclusion *conclusion, Hazard *hazard, Context *c
         return false;
     g_autoptr(GPtrArray) guards = g_ptr_array_new_with_free_func((GDestroyNotify)guard_free);
     EACH (char, condition, conditions) {
-        Guard *guard = guard_new(GUARD_CONDITION);
-        guard->condition = g_strdup(condition);
-        g_ptr_array_add(guards, guard);
+        g_ptr_array_add(guards, guard_of_condition(g_strdup(condition)));
     }
     if (guards->len)
         g_hash_table_insert(conclusion->rests_on, hazard, g_array_ref(rests_on));

@@ -70,8 +70,7 @@ static Place object(Walk *walk, LLVMValueRef address, const Variable *variable)
 // A temporary has no lifetime of its own, and inlining gives it that of its whole function.
 static bool is_temporary_in_loop(const Walk *walk, LLVMValueRef alloca)
 {
-    LLVMValueRef described = LLVMMetadataAsValue(walk->program->module->context, LLVMValueAsMetadata(alloca));
-    EACH_USE (use, described)
+    EACH_USE (use, value_in_records(alloca))
         if (ir_calls(LLVMGetUser(use), "llvm.dbg.declare") && !cfg_loop_defines(walk->copy->loop, LLVMGetUser(use)))
             return false;
     return true;

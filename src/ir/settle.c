@@ -57,9 +57,7 @@ static void add_guard(GPtrArray *guards, Guard *guard)
 // Takes `condition`.
 static void add_condition(GPtrArray *guards, char *condition)
 {
-    Guard *guard = guard_new(GUARD_CONDITION);
-    guard->condition = condition;
-    add_guard(guards, guard);
+    add_guard(guards, guard_of_condition(condition));
 }
 
 static bool same_shape(const Walk *walk, const Poly *a, const Poly *b)

@@ -42,8 +42,7 @@ static LLVMBasicBlockRef winners_block(LLVMValueRef acquire)
 
 static bool is_temporary(LLVMValueRef value)
 {
-    return LLVMIsAAllocaInst(value) &&
-           !LLVMGetFirstUse(LLVMMetadataAsValue(LLVMGetTypeContext(LLVMTypeOf(value)), LLVMValueAsMetadata(value)));
+    return LLVMIsAAllocaInst(value) && !LLVMGetFirstUse(value_in_records(value));
 }
 
 static bool takes_values_from_outside(const Initializer *initializer)

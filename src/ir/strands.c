@@ -295,9 +295,8 @@ static void add_seam(const Strands *strands, Conclusion *conclusion, Seam seam, 
                           g_strdup("compute the ends of the ranges before the calls"));
     if (!begin || !end || !next)
         return;
-    hazard->guard = guard_new(GUARD_CONDITION);
-    hazard->guard->condition =
-        seam.counted ? g_strdup_printf("%s + %s <= %s", begin, end, next) : g_strdup_printf("%s < %s", end, next);
+    hazard->guard = guard_of_condition(seam.counted ? g_strdup_printf("%s + %s <= %s", begin, end, next)
+                                                    : g_strdup_printf("%s < %s", end, next));
 }
 
 static void add_storage(Conclusion *conclusion)

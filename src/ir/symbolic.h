@@ -95,7 +95,7 @@ struct Base {
 // Whether the iteration allocated it on the heap.
 static inline bool base_is_fresh_block(const Base *base)
 {
-    return base->kind == BASE_LOCAL && (LLVMIsACallInst(base->site.value) || LLVMIsAInvokeInst(base->site.value));
+    return base->kind == BASE_LOCAL && ir_is_call(base->site.value);
 }
 
 typedef enum {

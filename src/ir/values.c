@@ -117,6 +117,11 @@ const char *value_access_type(LLVMValueRef instruction)
     return NULL;
 }
 
+LLVMValueRef value_in_records(LLVMValueRef value)
+{
+    return LLVMMetadataAsValue(LLVMGetTypeContext(LLVMTypeOf(value)), LLVMValueAsMetadata(value));
+}
+
 unsigned value_parameter_index(LLVMValueRef parameter)
 {
     unsigned index = 0;

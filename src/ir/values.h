@@ -23,6 +23,9 @@ LLVMValueRef value_incoming(LLVMValueRef phi, LLVMBasicBlockRef block);
 // The scalar type that the language requires of the bytes of a load or store, interned; NULL if any will do.
 const char *value_access_type(LLVMValueRef instruction);
 
+// The value as debug records name it; its users are those records.
+LLVMValueRef value_in_records(LLVMValueRef value);
+
 unsigned value_parameter_index(LLVMValueRef parameter);
 
 // For a comparison by <, <=, > or >=: whether it is true for a greater first operand, and false for equal ones.

@@ -7,6 +7,13 @@ Guard *guard_new(GuardKind kind)
     return guard;
 }
 
+Guard *guard_of_condition(char *condition)
+{
+    Guard *guard = guard_new(GUARD_CONDITION);
+    guard->condition = condition;
+    return guard;
+}
+
 Guard *guard_copy(const Guard *guard)
 {
     Guard *copy = guard_new(guard->kind);

@@ -49,6 +49,8 @@ typedef struct {
 #define ADVICE_UNTRIED "add a workload that runs this code"
 
 Guard *guard_new(GuardKind kind);
+// Takes `condition`.
+Guard *guard_of_condition(char *condition);
 Guard *guard_copy(const Guard *guard);
 void guard_free(Guard *guard);
 // One line for people; equal guards have equal texts.

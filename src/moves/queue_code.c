@@ -349,12 +349,13 @@ static void require_premises(Version *version)
         region_require(guard, entered);
         version->job->hoisted |= flow->init != NULL;
     }
-    // The guards speak of what the init statement sets.
-    const LoopHeader *header = flow->counted->header;
-    if (flow->premises.guarded && header && header->kind != HEADER_RANGE && !header_is_simple(header))
-        counter_hoist_init(guard);
-    if (flow->premises.guarded)
+    if (flow->premises.guarded) {
+        // The guards speak of what the init statement sets.
+        const LoopHeader *header = flow->counted->header;
+        if (header && header->kind != HEADER_RANGE && !header_is_simple(header))
+            counter_hoist_init(guard);
         region_guard(guard);
+    }
     version->job->hoisted |= guard->init != NULL;
     if (flow->premises.flag) {
         g_autofree char *setting = premise_text(flow);

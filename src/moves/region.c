@@ -256,7 +256,7 @@ static void add_loop_clauses(const Region *region, GPtrArray *words)
         g_ptr_array_add(words, g_strdup_printf("collapse(%u)", region->collapse));
     // Otherwise clang 19 vectorizes as if even one thread's iterations shared nothing, and its runtime loses last
     // values.
-    bool modified = schedule && !g_str_has_prefix(schedule, "static") && !strstr(schedule, "monotonic");
+    bool modified = schedule && !g_str_has_prefix(schedule, "static");
     if (schedule)
         g_ptr_array_add(words, g_strdup_printf("schedule(%s%s)", modified ? "monotonic : " : "", schedule));
 }

@@ -88,7 +88,6 @@ char *slice_between(const LoopHeader *header, const char *first, const char *end
                            bound, step);
 }
 
-// A callee may stand above a loop that was rendered earlier, so the helper goes above the file's first nest.
 char *slice_clip(const LoopHeader *header, Rewrite *rewrite, const char *value)
 {
     g_autofree char *start = slice_start(header), *end = slice_end(header);

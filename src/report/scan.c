@@ -22,10 +22,11 @@ static void append_list(GString *out, const char *label, GPtrArray *items)
 static char *describe_bound(const GPtrArray *loops, unsigned threads)
 {
     g_autofree char *here = words_ratio(loops_best_speedup(loops, threads));
-    g_autofree char *limit = words_ratio(loops_best_speedup(loops, 0));
+    double most = loops_best_speedup(loops, 0);
+    g_autofree char *limit = words_ratio(most);
     g_autofree char *count = words_count(threads, "thread");
     // So close to the whole run, the limit says more about the profile's noise than about the program.
-    if (loops_best_speedup(loops, 0) > 200)
+    if (most > 200)
         return g_strdup_printf("%s on %s", here, count);
     return g_strdup_printf("%s on %s, %s on any number", here, count, limit);
 }

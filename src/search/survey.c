@@ -157,8 +157,9 @@ void survey_explain(const Survey *survey, Verdict *verdict)
     if (!verdict->plan && verdict->outcome != OUTCOME_INSIDE &&
         steering_excludes(project_options(survey->project), loop->where))
         verdict->outcome = OUTCOME_SKIPPED;
-    const Node *node = verdict->plan ? NULL : sources_node(survey->moves.sources, loop->where);
-    if (node && verdict->outcome != OUTCOME_INSIDE && openmp_governs(node))
+    bool may_have_own = !verdict->plan && verdict->outcome != OUTCOME_INSIDE && project_uses_openmp(survey->project);
+    const Node *node = may_have_own ? sources_node(survey->moves.sources, loop->where) : NULL;
+    if (node && openmp_governs(node))
         verdict->outcome = OUTCOME_OPENMP;
     for (guint i = 0; verdict->plan && i < verdict->plan->steps->len; i++)
         g_ptr_array_add(verdict->phrases, moves_describe(loop_plan_step(verdict->plan, i)));
