@@ -172,8 +172,8 @@ static void test_race_check(void)
     g_assert_cmpint(check.outcome, ==, RACE_CHECK_NOT_RUN);
 }
 
-#define LATE_THREADS                                                                                                   \
-    "int omp_get_thread_num(void);\n#pragma omp parallel\n{ usleep(omp_get_thread_num() ? 200000 : 0);\n"
+// The sanitizer can miss two writes at the same instant, so each thread wakes at a time of its own.
+#define LATE_THREADS "int omp_get_thread_num(void);\n#pragma omp parallel\n{ usleep(omp_get_thread_num() * 200000);\n"
 
 static RaceCheckOutcome race_outcome(Fixture *fixture, const char *body)
 {
